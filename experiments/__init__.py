@@ -1,0 +1,1 @@
+"""Studies and benchmarks behind the make targets."""

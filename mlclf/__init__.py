@@ -1,0 +1,1 @@
+"""Multi-label classification of Chinese and English text, tuned by particle swarms."""

@@ -1,0 +1,33 @@
+"""The `mlclf` entry point: notes go to standard error, and bad input exits with 2."""
+
+import importlib
+import io
+import logging
+import os
+import pkgutil
+import sys
+
+from mlclf import cli
+from mlclf.cli.app import app
+from mlclf.errors import InputError
+
+# Importing a module registers its commands. Each defers its heavy imports until it runs.
+for module in pkgutil.iter_modules(cli.__path__, "mlclf.cli."):
+    importlib.import_module(module.name)
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    notes = logging.getLogger("mlclf")
+    notes.handlers = [logging.StreamHandler()]
+    notes.setLevel(logging.INFO)
+    try:
+        app(prog_name="mlclf")
+    except BrokenPipeError:
+        # The reader has seen enough, as in `mlclf predict ... | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
