@@ -1,0 +1,84 @@
+"""Settings. Each stage owns a small dataclass of them; users give one flat mapping."""
+
+import dataclasses
+import functools
+import os
+import typing
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+import pydantic
+
+from mlclf.errors import InputError, unknown
+
+Stage = TypeVar("Stage")
+
+
+def setting(about: str, low: float | None = None, high: float | None = None) -> Any:
+    """Annotate a field with its line of help and its range."""
+    return pydantic.Field(description=about, ge=low, le=high)
+
+
+def _split(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part for part in value.strip("[]() ").replace("，", ",").split(",") if part.strip()]
+    return [value] if isinstance(value, int) else value
+
+
+def _read_words(value: Any) -> Any:
+    from mlclf.data import read_lines
+
+    return read_lines(value) if isinstance(value, str | os.PathLike) else value
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+Sizes = Annotated[
+    tuple[Annotated[int, pydantic.Field(ge=1, le=32)], ...],
+    pydantic.Field(min_length=1, max_length=16),
+    pydantic.BeforeValidator(_split),
+]
+Words = Annotated[tuple[str, ...], pydantic.BeforeValidator(_read_words)]
+NameOrPath = Annotated[str, pydantic.BeforeValidator(_path_as_text)]
+
+
+def pick(stage: type[Stage], settings: Mapping[str, Any]) -> Stage:
+    """A stage's own settings out of a checked mapping; absent ones take the stage's defaults."""
+    return stage(**{key: settings[key] for key in _annotations(stage) if key in settings})
+
+
+def check(given: Mapping[str, Any], stages: Iterable[type]) -> dict[str, Any]:
+    """The given settings with their right types, whether they came as text, TOML or Python."""
+    owners = {key: stage for stage in stages for key in _annotations(stage)}
+    checked = {}
+    for key, value in given.items():
+        if key not in owners:
+            raise unknown("setting", key, owners)
+        try:
+            checked[key] = _adapter(owners[key], key).validate_python(value)
+        except pydantic.ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"Setting {key}={value!r}: {reason}.") from None
+    return checked
+
+
+def describe(stage: type) -> list[tuple[str, Any, str]]:
+    """Each of a stage's settings: its key, its default and its line of help."""
+    annotations = _annotations(stage)
+    return [
+        (field.name, field.default, annotations[field.name].__metadata__[-1].description)
+        for field in dataclasses.fields(stage)
+    ]
+
+
+@functools.cache
+def _annotations(stage: type) -> dict[str, Any]:
+    return typing.get_type_hints(stage, include_extras=True)
+
+
+@functools.cache
+def _adapter(stage: type, key: str) -> pydantic.TypeAdapter[Any]:
+    config = pydantic.ConfigDict(allow_inf_nan=False)
+    return pydantic.TypeAdapter(_annotations(stage)[key], config=config)

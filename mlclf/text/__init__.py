@@ -1,0 +1,1 @@
+"""From raw text to terms, ids and word vectors."""
