@@ -1,0 +1,131 @@
+"""From a path to bytes, text and lines, a block at a time."""
+
+import codecs
+import gzip
+import io
+import sys
+import tomllib
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mlclf.data import limits
+from mlclf.errors import InputError
+
+BLOCK = 2**18
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
+
+
+def display_name(path: Path | str) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def byte_blocks(path: Path | str) -> Iterator[bytes]:
+    """The bytes of a file, or of standard input for "-", unpacked if they are gzip."""
+    if str(path) != "-" and not Path(path).exists():
+        raise InputError(f"There is no file {path}.")
+    with ExitStack() as stack:
+        file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))  # noqa: PTH123
+        if not file.peek(2).startswith(b"\x1f\x8b"):
+            yield from iter(partial(file.read, BLOCK), b"")
+            return
+        unpacked = stack.enter_context(gzip.open(file))
+        try:
+            while block := unpacked.read(BLOCK):
+                check_unpacked_size(unpacked.tell(), display_name(path))
+                yield block
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{display_name(path)} is a damaged gzip file: {error}.") from error
+
+
+def check_unpacked_size(size: int, name: str) -> None:
+    if size > limits.MAX_UNPACKED:
+        raise InputError(f"{name} unpacks to more than {limits.MAX_UNPACKED:,} bytes, the limit.")
+
+
+class Decoder:
+    """Turns blocks of bytes into text. The first block that is not ASCII settles the encoding."""
+
+    def __init__(self, name: str, encoding: str | None = None) -> None:
+        self.name = name
+        self.encoding = encoding
+
+    def __str__(self) -> str:
+        return codecs.lookup(self.encoding or "utf-8").name.upper()
+
+    def decode(self, blocks: Iterable[bytes]) -> Iterator[str]:
+        blocks = iter(blocks)
+        for block in blocks:
+            if self.encoding or not block.isascii():
+                break
+            yield block.decode()
+        else:
+            return
+        following = next(blocks, b"")
+        block += following
+        self.encoding = self.encoding or self._detect(block, whole=len(following) < BLOCK)
+        try:
+            decoder = codecs.getincrementaldecoder(self.encoding)()
+            yield decoder.decode(block).removeprefix("\ufeff")
+            yield from map(decoder.decode, blocks)
+            yield decoder.decode(b"", final=True)
+        except LookupError as error:
+            raise InputError(f"Unknown encoding {self.encoding!r}.") from error
+        except UnicodeError as error:
+            raise self._undecodable(f"is not {self} throughout") from error
+
+    def _detect(self, data: bytes, whole: bool) -> str:
+        from charset_normalizer import from_bytes
+
+        if not whole:
+            # A sample must end between characters: at an even length, on a byte below "0".
+            ends = (end for end in range(len(data), 0, -2) if data[end - 1] < ord("0"))
+            data = data[: next(ends, None)]
+        match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+        if match is None:
+            raise self._undecodable("is not text in UTF-8, UTF-16, GBK, Big5 or Windows-1252")
+        return match.encoding
+
+    def _undecodable(self, fault: str) -> InputError:
+        return InputError(f"{self.name} {fault}. Save it as UTF-8, or name its --encoding.")
+
+
+def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
+    """Lines with their ends. Only CR and LF end a line, so U+2028 stays inside its text."""
+    pending: list[str] = []
+    size = 0
+    for block in blocks:
+        pending.append(block)
+        size += len(block)
+        if "\n" in block or "\r" in block:
+            # The last line may be unfinished, if only by the LF of its CRLF.
+            *lines, last = io.StringIO("".join(pending), newline="")
+            yield from lines
+            pending, size = [last], len(last)
+        if size > limits.MAX_LINE:
+            raise InputError(
+                f"{name} has a line of over {limits.MAX_LINE:,} characters, the limit."
+            )
+    yield from io.StringIO("".join(pending), newline="")
+
+
+def read_text(path: Path | str, encoding: str | None = None) -> str:
+    """A whole text file, in any usual encoding, with LF line ends."""
+    text = "".join(Decoder(display_name(path), encoding).decode(byte_blocks(path)))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_lines(path: Path | str) -> list[str]:
+    """The entries of a word list: its lines, trimmed, without the blank ones."""
+    return [entry for line in read_text(path).split("\n") if (entry := line.strip())]
+
+
+def read_toml(path: Path | str) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error

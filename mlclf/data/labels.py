@@ -1,0 +1,62 @@
+"""Label names: their clean form, their number, and their 0/1 matrix."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from mlclf.data import limits
+from mlclf.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
+
+
+def as_text(value: Any) -> str:
+    """A cell as its author typed it: a missing value is empty, and the number 3.0 is "3"."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def clean_label(name: Any) -> str:
+    """One spelling for names that look alike: no padding, plain spaces, composed accents."""
+    return " ".join(unicodedata.normalize("NFC", as_text(name)).translate(INVISIBLE).split())
+
+
+def clean_labels(names: Iterable[Any]) -> tuple[str, ...]:
+    """A row's labels, cleaned, in order, without blanks or repeats."""
+    return tuple(dict.fromkeys(filter(None, map(clean_label, names))))
+
+
+def check_label_count(count: int) -> None:
+    if count > limits.MAX_LABELS:
+        raise InputError(
+            f"There are {count:,} distinct labels, and the limit is {limits.MAX_LABELS:,}. "
+            "Is the label column the right one?"
+        )
+
+
+def label_matrix(labels: Sequence[Iterable[str]], classes: Iterable[str]) -> "csr_array":
+    """The boolean [rows, classes] matrix. Labels outside `classes` are ignored."""
+    import numpy as np
+    from scipy.sparse import csr_array
+
+    column = {name: index for index, name in enumerate(classes)}
+    check_label_count(len(column))
+    indices: list[int] = []
+    ends = [0]
+    for names in labels:
+        indices += [column[name] for name in names if name in column]
+        ends.append(len(indices))
+    matrix = csr_array(
+        (np.ones(len(indices), bool), np.array(indices, np.int32), np.array(ends, np.int32)),
+        shape=(len(labels), len(column)),
+    )
+    matrix.sum_duplicates()  # also sorts the indices
+    return matrix
