@@ -1,0 +1,30 @@
+"""How much each parameter mattered."""
+
+import numpy as np
+
+from optimizers.errors import SettingError
+from optimizers.result import Result, Trial
+
+
+def scored_trials(result: Result) -> list[Trial]:
+    trials = [trial for trial in result.trials if trial.state != "failed"]
+    if not trials:
+        raise SettingError(
+            "this result has no trials: a swarm over plain bounds keeps them only with a journal"
+        )
+    return trials
+
+
+def importance(result: Result) -> dict[str, float]:
+    """Each parameter's share in explaining the ranks of the trials' values, largest first.
+
+    The shares are a forest's impurity decreases. They sum to 1, or are all 0 if nothing varied.
+    """
+    from scipy.stats import rankdata
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    trials = scored_trials(result)
+    forest = ExtraTreesRegressor(64, min_samples_leaf=2, random_state=0)
+    forest.fit(result.places(trials), rankdata([trial.value for trial in trials]))
+    shares = np.bincount(result.space.owners, forest.feature_importances_).tolist()
+    return dict(sorted(zip(result.space.dimensions, shares, strict=True), key=lambda p: -p[1]))

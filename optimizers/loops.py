@@ -1,0 +1,90 @@
+"""The two loops behind `minimize`. Each fills in a result and yields after every step."""
+
+import math
+import traceback
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from optimizers.errors import SettingError
+from optimizers.limits import Limits
+from optimizers.result import Result
+from optimizers.swarms.swarm import Swarm
+from optimizers.tuning.search import Search
+from optimizers.tuning.workers import Workers
+
+
+def run_trials(search: Search, workers: Workers, limits: Limits) -> Iterator[None]:
+    """Keep the workers busy. When a limit is met, the running trials may finish."""
+    result = search.result
+    for step in result.history:
+        limits.update(step.evaluations, step.best)
+    while True:
+        room = min(workers.slots(), (limits.budget or math.inf) - result.nfev)
+        while not limits.reason and len(workers.running) < room and (trial := search.ask()):
+            workers.start(trial)
+        if not workers.running:
+            return
+        trial, value, error = workers.next_outcome()
+        search.tell(trial, value, error=error)
+        limits.update(result.nfev, result.fun)
+        yield
+
+
+def run_swarm(
+    swarm: Swarm, objective: Callable[..., Any], vectorized: bool, limits: Limits, result: Result
+) -> Iterator[None]:
+    """Move a whole swarm at a time and keep no trials: for cheap objectives and long vectors."""
+    while not limits.reason:
+        positions = swarm.ask(limits.progress)
+        # A copy, since the objective may change or keep what it is given.
+        batch = positions[: limits.budget and limits.budget - result.nfev].copy()
+        values: list[float] | np.ndarray = []
+        try:
+            if vectorized:
+                values = _evaluate_all(objective, batch, result)
+            else:
+                for position in batch:
+                    values.append(_evaluate(objective, position, result))  # type: ignore[union-attr]
+                    if limits.out_of_time:
+                        break
+        finally:  # on Ctrl-C too, so that the values in hand count
+            _record(swarm, np.asarray(values), result)
+        limits.update(result.nfev, result.fun)
+        yield
+
+
+def _evaluate(objective: Callable[..., Any], position: np.ndarray, result: Result) -> float:
+    try:
+        return float(objective(position))
+    except Exception:
+        result.first_failure = result.first_failure or traceback.format_exc()
+        return math.nan
+
+
+def _evaluate_all(objective: Callable[..., Any], batch: np.ndarray, result: Result) -> np.ndarray:
+    try:
+        values = np.asarray(objective(batch), dtype=float)
+    except Exception:
+        # One bad position must not cost the others their values.
+        rows = batch[:, None]
+        return np.array([_evaluate(lambda row: objective(row)[0], row, result) for row in rows])
+    if values.shape != (len(batch),):
+        raise SettingError(
+            f"a vectorized objective must return {len(batch)} values; got shape {values.shape}"
+        )
+    return values
+
+
+def _record(swarm: Swarm, values: np.ndarray, result: Result) -> None:
+    result.nfev += len(values)
+    if failures := len(values) - np.count_nonzero(np.isfinite(values)):
+        result.add_failure(f"the objective returned {values[~np.isfinite(values)][0]}", failures)
+    if missing := len(swarm.personal_best_values) - len(values):
+        values = np.append(values, np.full(missing, np.nan))
+    swarm.tell(values)
+    step = swarm.history[-1]
+    result.history.append(step._replace(evaluations=result.nfev) if missing else step)
+    if swarm.best_value < result.fun:
+        result.x, result.fun = swarm.best_position, swarm.best_value

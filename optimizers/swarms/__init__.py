@@ -1,0 +1,1 @@
+"""Swarms over arrays, and the parts that they are made of."""

@@ -1,0 +1,60 @@
+"""The state of a swarm, and the textbook way to move it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from optimizers.swarms.region import Region
+
+# Particles move in blocks of about this many numbers, which stay in the processor's cache.
+BLOCK = 16_384
+
+
+class Pull(NamedTuple):
+    """The coefficients of one step, and the particle that each particle follows."""
+
+    inertia: float
+    c1: float
+    c2: float
+    guides: np.ndarray
+
+
+class Flock:
+    """v <- w v + c1 r1 (p - x) + c2 r2 (g - x), then x <- x + v; r1, r2 uniform per dimension."""
+
+    def __init__(self, positions: np.ndarray, region: Region, rng: np.random.Generator) -> None:
+        self.region, self.rng = region, rng
+        self.positions = positions
+        self.velocities = np.zeros_like(positions)
+        self.bests = positions.copy()
+        self.best_values = np.full(len(positions), np.inf)
+        self.improved = np.zeros(len(positions), dtype=bool)
+
+    def record(self, values: np.ndarray) -> None:
+        """Take the values of the current positions."""
+        self.improved = values < self.best_values
+        np.copyto(self.bests, self.positions, where=self.improved[:, None])
+        np.minimum(self.best_values, values, out=self.best_values)
+
+    def move(self, pull: Pull) -> None:
+        count, dimensions = self.positions.shape
+        size = max(1, BLOCK // dimensions)
+        for first in range(0, count, size):
+            rows = slice(first, first + size)
+            x, v = self.positions[rows], self.velocities[rows]
+            pulls = self.rng.random((2, *x.shape), dtype=x.dtype)
+            pulls[0] *= self.bests[rows] - x
+            pulls[0] *= pull.c1
+            social = self.bests.take(pull.guides[rows], axis=0)
+            social -= x
+            social *= pulls[1]
+            social *= pull.c2
+            v *= pull.inertia
+            v += pulls[0]
+            v += social
+            self.region.advance(x, v)
+
+    def stalled(self) -> bool:
+        """Whether the personal bests have become so alike that a restart is the better use."""
+        best, middle = self.best_values.min(), np.median(self.best_values)
+        return bool(np.isfinite(middle) and middle - best <= 1e-12 * abs(best))

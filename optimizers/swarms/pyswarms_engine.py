@@ -1,0 +1,49 @@
+"""The textbook move, computed by pyswarms, with its side effects kept in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest import mock
+
+import numpy as np
+
+from optimizers.errors import import_extra
+from optimizers.swarms.flock import Flock, Pull
+from optimizers.swarms.region import Region
+
+
+@contextmanager
+def logging_untouched() -> Iterator[None]:
+    """Importing pyswarms or making its objects would reconfigure logging and open report.log."""
+    with mock.patch("logging.config.dictConfig"):
+        yield
+
+
+@contextmanager
+def global_seed(seed: int) -> Iterator[None]:
+    """pyswarms draws from NumPy's global generator; lend it, and put it back as it was."""
+    saved = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(saved)  # noqa: NPY002
+
+
+class PyswarmsFlock(Flock):
+    def __init__(self, positions: np.ndarray, region: Region, rng: np.random.Generator) -> None:
+        super().__init__(positions, region, rng)
+        with logging_untouched():
+            self._backend = import_extra("pyswarms", "pyswarms").backend
+            self._speed_rule = self._backend.handlers.VelocityHandler("unmodified")
+
+    def move(self, pull: Pull) -> None:
+        swarm = self._backend.Swarm(
+            position=self.positions,
+            velocity=self.velocities,
+            pbest_pos=self.bests,
+            best_pos=self.bests[pull.guides],
+            options={"w": pull.inertia, "c1": pull.c1, "c2": pull.c2},
+        )
+        with global_seed(int(self.rng.integers(2**32))):
+            self.velocities[:] = self._backend.compute_velocity(swarm, None, self._speed_rule)
+        self.region.advance(self.positions, self.velocities)

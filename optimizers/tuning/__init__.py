@@ -1,0 +1,1 @@
+"""Searches made of separate trials: ask and tell, the journal, and workers."""

@@ -1,0 +1,125 @@
+"""An append-only file of JSON lines: a header, then a line when a trial starts and when it ends."""
+
+import json
+import math
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from optimizers.errors import JournalError, JournalMismatchError
+from optimizers.result import Trial
+from optimizers.spaces import Space
+
+FORMAT = 1
+MAGIC = b'{"optimizers_journal": '
+
+
+class Journal:
+    """Opens or starts the file. `trials` holds what it had, in the order of their last lines."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], space: Space, fingerprint: str, seed: int
+    ) -> None:
+        self.path, self.space, self.seed = Path(path), space, seed
+        self.trials: list[Trial] = []
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self.path.open("a+b")
+        try:
+            self._lock()
+            self._load(fingerprint)
+        except BaseException:
+            self.close()
+            raise
+
+    def write(self, trial: Trial) -> None:
+        self._append(
+            {
+                "number": trial.number,
+                "state": trial.state,
+                "codes": self.space.codes(trial.params).tolist(),
+                "point": trial.point.tolist(),
+                "value": _finite(trial.value),
+                "error": trial.error,
+                "seconds": trial.seconds,
+                "scores": [_finite(score) for score in trial.scores],
+                "data": trial.data,
+            }
+        )
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _append(self, record: dict[str, Any]) -> None:
+        self._file.write(json.dumps(record).encode() + b"\n")
+        self._file.flush()
+
+    def _lock(self) -> None:
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise JournalError(f"{self.path} is in use by another search") from error
+
+    def _load(self, fingerprint: str) -> None:
+        self._file.seek(0)
+        content = self._file.read()
+        if not MAGIC.startswith(content[: len(MAGIC)]):
+            raise JournalError(f"{self.path} is not a search journal")
+        *lines, torn = content.split(b"\n")
+        header = {
+            "optimizers_journal": FORMAT,
+            "space": [[name, *d.describe()] for name, d in self.space.dimensions.items()],
+            "fingerprint": fingerprint,
+            "seed": self.seed,
+        }
+        latest: dict[int, Trial] = {}
+        for index, line in enumerate(lines):
+            try:
+                record = json.loads(line)
+                if index == 0:
+                    self._check_header(record, header)
+                    continue
+                trial = self._trial(record)
+            except JournalError:
+                raise
+            except (ValueError, LookupError, TypeError) as error:
+                raise JournalError(f"{self.path} is damaged at line {index + 1}") from error
+            latest.pop(trial.number, None)
+            latest[trial.number] = trial
+        if sorted(latest) != list(range(len(latest))):
+            raise JournalError(f"{self.path} is damaged: trials are missing")
+        self.trials = list(latest.values())
+        # A kill in the middle of a write leaves part of a line.
+        self._file.truncate(len(content) - len(torn))
+        if not lines:
+            self._append(header)
+
+    def _check_header(self, found: dict[str, Any], wanted: dict[str, Any]) -> None:
+        if found["optimizers_journal"] > FORMAT:
+            raise JournalError(f"{self.path} has a newer format than this release can read")
+        for key in ("space", "fingerprint"):
+            if found[key] != wanted[key]:
+                raise JournalMismatchError(f"{self.path} was written for another {key}")
+        self.seed = found["seed"]
+
+    def _trial(self, record: dict[str, Any]) -> Trial:
+        return Trial(
+            record["number"],
+            self.space.params(np.array(record["codes"])),
+            np.array(record["point"]),
+            record["state"],
+            math.inf if record["value"] is None else record["value"],
+            record["error"],
+            record["seconds"],
+            [math.inf if score is None else score for score in record["scores"]],
+            record["data"],
+        )
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
