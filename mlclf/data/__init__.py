@@ -5,22 +5,27 @@ from mlclf.data.dataset import Dataset
 from mlclf.data.files import read_lines, read_text, read_toml
 from mlclf.data.labels import check_label_count, clean_label, clean_labels, label_matrix
 from mlclf.data.options import ReadOptions
-from mlclf.data.read import read_dataset, read_texts
+from mlclf.data.read import Records, read_dataset, read_records, read_texts
 from mlclf.data.splits import stratified_folds, stratified_split
+from mlclf.data.writers import open_writer, write_rows
 
 __all__ = [
     "Dataset",
     "ReadOptions",
+    "Records",
     "atomic_write",
     "check_label_count",
     "clean_label",
     "clean_labels",
     "label_matrix",
+    "open_writer",
     "read_dataset",
     "read_lines",
+    "read_records",
     "read_text",
     "read_texts",
     "read_toml",
     "stratified_folds",
     "stratified_split",
+    "write_rows",
 ]

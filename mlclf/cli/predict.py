@@ -1,0 +1,51 @@
+"""`mlclf predict`: labels for new texts, a chunk of rows at a time."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mlclf.cli.app import command
+from mlclf.cli.reading import Reading
+from mlclf.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+@command
+def predict(
+    model: Annotated[Path, Argument(help="A model folder.")],
+    reading: Reading,
+    file: Annotated[
+        str | None, Argument(help="A table, JSON, or one text per line; - for standard input.")
+    ] = None,
+    text: Annotated[list[str] | None, Option(help="A text to label. May be repeated.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="A .jsonl, .csv, .tsv or .xlsx file; else standard output."),
+    ] = None,
+    top: Annotated[int | None, Option(min=1, help="Give only the N highest scores.")] = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
+) -> None:
+    """Label new texts. Each row keeps its columns, and gains labels and scores."""
+    import mlclf
+    from mlclf.data.predictions import write_predictions
+    from mlclf.data.read import open_texts
+    from mlclf.data.table import Table
+    from mlclf.data.writers import writer_class
+
+    if text and file:
+        raise InputError("Give a file or --text, not both.")
+    if not (text or file) and sys.stdin.isatty():
+        raise InputError("Give a file to label, - for standard input, or --text.")
+    writer_class(output)  # a wrong suffix is refused before the model takes its time to load
+    if text:
+        table, columns = Table("--text", "given", [{"text": one} for one in text]), ["text"]
+    else:
+        table, columns = open_texts(file or "-", reading.options)
+    classifier = mlclf.load(model, device=device)
+    count = write_predictions(classifier, table, columns, output, top, inputs=[file or "-"])
+    if not text:
+        log.info(f"Read {table}: {count:,} rows; text from {' + '.join(map(repr, columns))}.")

@@ -1,0 +1,111 @@
+"""Streaming a table through a model into a file, a chunk of rows at a time."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlclf.data.read import row_texts
+from mlclf.data.table import Row, Table
+from mlclf.data.writers import open_writer, writer_class
+
+log = logging.getLogger(__name__)
+
+# A chunk ends at whichever comes first, so memory is flat for long texts and many labels too.
+CHUNK_ROWS, CHUNK_CHARACTERS, CHUNK_SCORES = 4096, 4_000_000, 1_000_000
+
+
+def write_predictions(
+    model: Any,
+    table: Table,
+    text_columns: Sequence[str],
+    path: Path | str | None,
+    top: int | None = None,
+    inputs: Iterable[Path | str] = (),
+) -> int:
+    """Write each row with the model's answer added, and return the number of rows."""
+    classes = list(map(str, model.classes_))
+    tabular = writer_class(path).tabular
+    chunks = _chunks(table.rows, text_columns, min(CHUNK_ROWS, CHUNK_SCORES // len(classes)))
+    answered = ((rows, model.answer(row_texts(rows, text_columns, table.name))) for rows in chunks)
+    first = next(answered)
+    added = list(_answer_columns(first[1], classes, top, tabular))
+    ours = {*added, "scores", *(f"score:{name}" for name in classes)}
+    renames = _Renames(ours, table.columns)
+    columns = [renames[column] for column in table.columns] + added
+    count = cut = unknown = 0
+    with open_writer(path, columns, inputs, classes=[] if top else classes) as writer:
+        for rows, answers in chain([first], answered):
+            rows = list(map(renames.apply, rows))
+            for column, values in _answer_columns(answers, classes, top, tabular).items():
+                for row, value in zip(rows, values, strict=True):
+                    if value is not None:
+                        row[column] = value
+            writer.write(rows, None if top else answers.scores)
+            count, cut = count + len(rows), cut + answers.cut
+            unknown += int(answers.unknown.sum())
+    if cut:
+        log.info(f"Texts longer than max_tokens, and cut: {cut:,} of {count:,}.")
+    if unknown:
+        log.info(f"Texts with no token that the model knows: {unknown:,} of {count:,}.")
+    return count
+
+
+class _Renames(dict[str, str]):
+    """The output's name for each input column. One that the answer needs gets a prefix."""
+
+    def __init__(self, ours: set[str], columns: Sequence[str]) -> None:
+        self.ours, self.taken = ours, ours | set(columns)
+
+    def __missing__(self, column: str) -> str:
+        name = column
+        if column in self.ours:
+            while name in self.taken:
+                name = f"input_{name}"
+            log.info(f"The input's {column!r} is kept as {name!r}.")
+        self[column] = name
+        return name
+
+    def apply(self, row: Row) -> Row:
+        return row if self.ours.isdisjoint(row) else {self[key]: row[key] for key in row}
+
+
+def _chunks(rows: Iterable[Row], columns: Sequence[str], size: int) -> Iterator[list[Row]]:
+    keys = {*columns, *(column.partition(".")[0] for column in columns)}
+    chunk, characters = [], 0
+    for row in rows:
+        chunk.append(row)
+        for key in keys:
+            characters += len(str(row.get(key, "")))
+        if len(chunk) >= size or characters >= CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
+
+
+def _answer_columns(
+    answers: Any, classes: list[str], top: int | None, tabular: bool
+) -> dict[str, list[Any]]:
+    """What the rows gain, by column, apart from a full set of scores. None leaves a cell out."""
+    columns = {
+        "labels": answers.labels,
+        "no_known_token": [unknown or None for unknown in answers.unknown.tolist()],
+    }
+    if answers.review is not None:
+        columns["review"] = answers.review.tolist()
+    if not top:
+        return columns
+    best = np.argsort(-answers.scores, axis=1, kind="stable")[:, :top]
+    names = np.array(classes, object)[best]
+    scores = np.take_along_axis(answers.scores, best, axis=1).astype(float).round(6)
+    if not tabular:
+        pairs = zip(names.tolist(), scores.tolist(), strict=True)
+        return columns | {"scores": [dict(zip(*pair, strict=True)) for pair in pairs]}
+    for rank in range(best.shape[1]):
+        columns[f"top_{rank + 1}"] = names[:, rank].tolist()
+        columns[f"top_{rank + 1}_score"] = scores[:, rank].tolist()
+    return columns

@@ -1,0 +1,221 @@
+"""Writing rows as JSON lines, CSV, TSV or xlsx, so that they read back the same."""
+
+import gzip
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import date, time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from mlclf.data.atomic import atomic_write
+from mlclf.data.delimited import FORMULA
+from mlclf.data.label_cells import DOUBTFUL_MARKS, MARKS
+from mlclf.data.labels import as_text
+from mlclf.data.table import Row
+from mlclf.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+PLAIN_LABEL = re.compile(rf"[^\[({{#{''.join(MARKS)}{DOUBTFUL_MARKS}]+")
+NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+XML_UNSAFE = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-F]{4})")
+
+
+class RowWriter:
+    """Takes rows a batch at a time. Scores, one for each of `classes`, may go with them."""
+
+    tabular = True  # whether the columns are fixed
+
+    def __init__(self, file: Any, columns: Sequence[str], classes: Sequence[str]) -> None:
+        self.file, self.columns, self.classes = file, list(columns), list(classes)
+        self.known = frozenset(columns)
+        self.start([*columns, *(f"score:{name}" for name in classes)])
+
+    def start(self, header: list[str]) -> None:
+        """Write what comes before the rows."""
+
+    def write(self, rows: Sequence[Row], scores: "np.ndarray | None" = None) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Write what comes after the rows."""
+
+    def cells(self, row: Row) -> list[Any]:
+        if not self.known.issuperset(row):
+            raise InputError(
+                f"The column {min(row.keys() - self.known)!r} turns up too late to get a place in "
+                "a table. Write JSON lines (.jsonl) instead."
+            )
+        return [row.get(column) for column in self.columns]
+
+
+class JsonWriter(RowWriter):
+    tabular = False
+
+    def write(self, rows: Sequence[Row], scores: "np.ndarray | None" = None) -> None:
+        if scores is not None:
+            keys = [b"," + orjson.dumps(name) + b":" for name in self.classes]
+            printed = _print_scores(scores, [b"{" + keys[0][1:], *keys[1:]], b"}")
+            pairs = zip(rows, map(orjson.Fragment, printed), strict=True)
+            rows = [{**row, "scores": fragment} for row, fragment in pairs]
+        self.file.write(b"".join(map(_json_line, rows)))
+
+
+class CsvWriter(RowWriter):
+    delimiter = ","
+    needs_quotes = re.compile(r'[,;"\t\r\n]|^ ')
+
+    def start(self, header: list[str]) -> None:
+        # Without the byte-order mark, Excel reads UTF-8 as the system's own code page.
+        self.file.write("\ufeff".encode() + self.line(header) + b"\r\n")
+
+    def write(self, rows: Sequence[Row], scores: "np.ndarray | None" = None) -> None:
+        ends = [b"\r\n"] * len(rows)
+        if scores is not None:
+            ends = _print_scores(scores, [self.delimiter.encode()] * len(self.classes), b"\r\n")
+        pairs = zip(rows, ends, strict=True)
+        self.file.write(b"".join([self.line(self.cells(row)) + end for row, end in pairs]))
+
+    def line(self, cells: list[Any]) -> bytes:
+        return self.delimiter.join([self.quote(_cell_text(cell)) for cell in cells]).encode()
+
+    def quote(self, text: str) -> str:
+        if FORMULA.match(text) and not NUMBER.fullmatch(text):
+            text = f"'{text}"
+        return '"' + text.replace('"', '""') + '"' if self.needs_quotes.search(text) else text
+
+
+class TsvWriter(CsvWriter):
+    delimiter = "\t"
+    needs_quotes = re.compile(r'["\t\r\n]')
+
+    def quote(self, text: str) -> str:
+        # With both tabs and line breaks, a cell cannot be told from rows with stray quotes.
+        return super().quote(text.replace("\t", " ") if "\n" in text or "\r" in text else text)
+
+
+class XlsxWriter(RowWriter):
+    MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own
+
+    def start(self, header: list[str]) -> None:
+        from openpyxl import Workbook
+        from openpyxl.cell import WriteOnlyCell
+
+        self.check(len(header), self.MAX_COLUMNS, "columns")
+        self.book, self.new_cell, self.count = Workbook(write_only=True), WriteOnlyCell, 1
+        self.sheet = self.book.create_sheet("Sheet1")
+        self.sheet.freeze_panes = "A2"
+        self.sheet.append(list(map(self.cell, header)))
+
+    def write(self, rows: Sequence[Row], scores: "np.ndarray | None" = None) -> None:
+        self.count += len(rows)
+        self.check(self.count, self.MAX_ROWS, "rows")
+        numbers = [[]] * len(rows) if scores is None else scores.astype(float).round(6).tolist()
+        for row, end in zip(rows, numbers, strict=True):
+            self.sheet.append([*map(self.cell, self.cells(row)), *end])
+
+    def finish(self) -> None:
+        self.book.save(self.file)
+
+    def cell(self, value: Any) -> Any:
+        # Excel keeps 15 digits of a number, and no time zone.
+        if isinstance(value, int | float) and abs(value) < 1e15:
+            return value
+        if isinstance(value, date | time) and getattr(value, "tzinfo", None) is None:
+            return value
+        text = XML_UNSAFE.sub(lambda match: f"_x{ord(match[0]):04X}_", _cell_text(value))
+        self.check(len(text), self.MAX_CHARACTERS, "characters in a cell")
+        cell = self.new_cell(self.sheet, text or None)
+        cell.data_type = "s"  # never a formula or an error
+        return cell
+
+    def check(self, count: int, limit: int, what: str) -> None:
+        if count > limit:
+            raise InputError(f"Excel holds at most {limit:,} {what}. Write .csv or .jsonl instead.")
+
+
+WRITERS = {".jsonl": JsonWriter, ".csv": CsvWriter, ".tsv": TsvWriter, ".xlsx": XlsxWriter}
+WRITERS |= dict.fromkeys([".json", ".ndjson", ".txt", ""], JsonWriter)
+
+
+def writer_class(path: Path | str | None) -> type[RowWriter]:
+    suffix = Path(str(path or "-").lower().removesuffix(".gz")).suffix
+    if suffix not in WRITERS:
+        raise InputError(f"Cannot write {suffix} files. Use .jsonl, .csv, .tsv or .xlsx.")
+    return WRITERS[suffix]
+
+
+@contextmanager
+def open_writer(
+    path: Path | str | None,
+    columns: Sequence[str],
+    inputs: Iterable[Path | str] = (),
+    classes: Sequence[str] = (),
+) -> Iterator[RowWriter]:
+    """A writer chosen by the suffix; JSON lines on standard output for None or "-".
+
+    The file appears only if the block ends well, and never replaces one of `inputs`.
+    """
+    kind = writer_class(path)
+    with ExitStack() as stack:
+        file: Any = sys.stdout.buffer
+        if path is not None and str(path) != "-":
+            file = stack.enter_context(atomic_write(path, inputs))
+            if str(path).lower().endswith(".gz"):
+                file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+        writer = kind(file, columns, classes)
+        try:
+            yield writer
+        finally:
+            writer.finish()
+        file.flush()
+
+
+def write_rows(path: Path | str, rows: Sequence[Row], inputs: Iterable[Path | str] = ()) -> None:
+    """Write rows that are all at hand."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    with open_writer(path, columns, inputs) as writer:
+        writer.write(rows)
+
+
+def _cell_text(value: Any) -> str:
+    """A list of plain labels is joined by "|"; any other list or object is JSON."""
+    if not isinstance(value, list | tuple | dict):
+        return as_text(value)
+    if not isinstance(value, dict) and all(PLAIN_LABEL.fullmatch(as_text(item)) for item in value):
+        return "|".join(map(as_text, value))
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _json_line(row: Row) -> bytes:
+    try:
+        return orjson.dumps(row, default=str, option=orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError:  # an id too long for 64 bits
+        exact = {
+            key: value if key == "scores" else orjson.Fragment(json.dumps(value, default=str))
+            for key, value in row.items()
+        }
+        return orjson.dumps(exact, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _print_scores(scores: "np.ndarray", prefixes: list[bytes], end: bytes) -> list[bytes]:
+    """Each row of scores to six decimals, each score after its prefix.
+
+    Scores lie in [0, 1], so all rows are equally long, and digits go into copies of one template.
+    """
+    import numpy as np
+
+    template = b"".join(prefix + b"0.000000" for prefix in prefixes) + end
+    ends = np.cumsum([len(prefix) + 8 for prefix in prefixes])
+    lines = np.tile(np.frombuffer(template, np.uint8), (len(scores), 1))
+    rest = np.rint(scores.astype(float).clip(0, 1) * 1e6).astype(np.int32)
+    for place in 1, 2, 3, 4, 5, 6, 8:
+        rest, digit = np.divmod(rest, 10)
+        lines[:, ends - place] = digit + ord("0")
+    return lines.view(f"S{len(template)}").ravel().tolist()
