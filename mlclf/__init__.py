@@ -1,1 +1,29 @@
 """Multi-label classification of Chinese and English text, tuned by particle swarms."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mlclf.errors import InputError
+
+if TYPE_CHECKING:
+    from mlclf.classifier import TextClassifier, load, make_classifier
+    from mlclf.evaluation.evaluate import evaluate
+    from mlclf.selection.voting import BootstrapVoting
+
+__version__ = "0.1.0"
+__all__ = ["BootstrapVoting", "InputError", "TextClassifier", "evaluate", "load", "make_classifier"]
+
+# These load on use, so that the command line starts quickly.
+_HOMES = {
+    "TextClassifier": "classifier",
+    "load": "classifier",
+    "make_classifier": "classifier",
+    "evaluate": "evaluation.evaluate",
+    "BootstrapVoting": "selection.voting",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,6 +1,5 @@
 """Settings. Each stage owns a small dataclass of them; users give one flat mapping."""
 
-import dataclasses
 import functools
 import os
 import typing
@@ -64,13 +63,9 @@ def check(given: Mapping[str, Any], stages: Iterable[type]) -> dict[str, Any]:
     return checked
 
 
-def describe(stage: type) -> list[tuple[str, Any, str]]:
-    """Each of a stage's settings: its key, its default and its line of help."""
-    annotations = _annotations(stage)
-    return [
-        (field.name, field.default, annotations[field.name].__metadata__[-1].description)
-        for field in dataclasses.fields(stage)
-    ]
+def describe(stage: type) -> list[tuple[str, str]]:
+    """The key and the line of help of each of a stage's settings."""
+    return [(key, hint.__metadata__[-1].description) for key, hint in _annotations(stage).items()]
 
 
 @functools.cache

@@ -52,17 +52,15 @@ def look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 @serial
-def count_texts(
-    keys: np.ndarray, offsets: np.ndarray, texts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct keys of the given texts, and how many of those texts hold each."""
+def count_texts(keys: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys, and how many texts hold each."""
     # Pages of these that are never written cost no memory.
     distinct = np.empty(len(keys), np.uint64)
     counts = np.empty(len(keys), np.int32)
     last_text = np.empty(len(keys), np.int32)
     table = build_table(distinct[:0], 1024)
     seen = 0
-    for text in texts:
+    for text in range(len(offsets) - 1):
         if 2 * (seen + offsets[text + 1] - offsets[text]) > len(table):
             table = build_table(distinct[:seen], 2 * (seen + offsets[text + 1] - offsets[text]))
         for position in range(offsets[text], offsets[text + 1]):

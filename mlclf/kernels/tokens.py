@@ -202,3 +202,17 @@ def count_ids(
                 size += 1
         row_offsets[text + 1] = size
     return counts[:size], columns[:size], row_offsets
+
+
+@serial
+def any_known(
+    table: np.ndarray, codes: np.ndarray, keys: np.ndarray, offsets: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    """For each text, whether the table holds a term of it that does not start with a symbol."""
+    known = np.zeros(len(offsets) - 1, np.bool_)
+    for text in range(len(known)):
+        for term in range(offsets[text], offsets[text + 1]):
+            if kind(codes[starts[term]]) != SYMBOL and table[find(table, keys[term]), 1]:
+                known[text] = True
+                break
+    return known

@@ -30,10 +30,10 @@ class Vocabulary:
         self._table = hashing.build_table(keys, len(keys))
 
     @classmethod
-    def learn(cls, corpus: Corpus, view: str, rows: np.ndarray, min_count: int) -> Self:
-        """The terms that at least `min_count` of the given texts hold."""
+    def learn(cls, corpus: Corpus, view: str, min_count: int) -> Self:
+        """The terms that at least `min_count` texts hold."""
         terms = corpus.terms(view)
-        keys, counts = hashing.count_texts(terms.keys, terms.offsets, rows)
+        keys, counts = hashing.count_texts(terms.keys, terms.offsets)
         kept = np.flatnonzero(counts >= min_count)
         return cls(view, keys[kept[np.argsort(-counts[kept], kind="stable")]])
 
@@ -49,6 +49,10 @@ class Vocabulary:
     def encode(self, corpus: Corpus) -> Packed:
         terms = corpus.terms(self.view)
         return Packed(self.look_up(terms.keys), terms.offsets)
+
+    def knows(self, corpus: Corpus) -> np.ndarray:
+        """For each text, whether it has a known term that is more than punctuation."""
+        return tokens.any_known(self._table, corpus.codes, *corpus.terms(self.view)[:3])
 
     def count(self, corpus: Corpus) -> sparse.csr_array:
         """How often each text holds each term: [texts, terms]."""

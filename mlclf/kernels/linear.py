@@ -1,0 +1,166 @@
+"""Linear support vector machines for many labels at once.
+
+Dual coordinate descent on the squared hinge loss (Hsieh et al. 2008). A thread solves a block of
+labels together, so that one pass over a text's terms serves them all.
+"""
+
+import numpy as np
+from numba import prange
+
+from mlclf.kernels.compiler import parallel, serial
+
+BLOCK = 32  # labels
+
+
+@serial
+def _trust(
+    columns: np.ndarray, offsets: np.ndarray, truth: np.ndarray, holders: np.ndarray
+) -> np.ndarray:
+    """The prior variance of each weight, [terms, labels]: larger where a term shifts the odds."""
+    together = np.zeros((len(holders), BLOCK), np.float32)
+    for text in range(len(truth)):
+        for label in range(BLOCK):
+            if truth[text, label]:
+                for entry in range(offsets[text], offsets[text + 1]):
+                    together[columns[entry], label] += 1
+    prior = (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
+    for term, count in enumerate(holders):
+        never_together = (1 + np.log1p(count)) ** 2
+        for label in range(BLOCK):
+            both, share = together[term, label], prior[label]
+            together[term, label] = never_together
+            if both:
+                odds = (both + share) / (count - both + 1 - share) * (1 - share) / share
+                together[term, label] = (1 + abs(np.log(odds))) ** 2
+    return together
+
+
+@serial
+def _descend(
+    values: np.ndarray,
+    columns: np.ndarray,
+    offsets: np.ndarray,
+    truth: np.ndarray,
+    order: np.ndarray,
+    variances: np.ndarray,
+    slack: np.float32,
+    weights: np.ndarray,
+) -> None:
+    labels = weights.shape[1]
+    duals = np.zeros((len(truth), labels), np.float32)
+    margins, moves = np.empty(labels, np.float32), np.empty(labels, np.float32)
+    curvatures = np.empty(labels, np.float32)
+    for text in order:
+        entries = range(offsets[text], offsets[text + 1])
+        margins[:] = 0
+        for entry in entries:
+            value, weight = values[entry], weights[columns[entry]]
+            for label in range(labels):
+                margins[label] += value * weight[label]
+        settled = True
+        for label in range(labels):
+            margins[label] *= 1 if truth[text, label] else -1
+            settled &= margins[label] >= 1 and duals[text, label] == 0
+        if settled:
+            continue
+        curvatures[:] = slack
+        for entry in entries:
+            square, variance = values[entry] * values[entry], variances[columns[entry]]
+            for label in range(labels):
+                curvatures[label] += square * variance[label]
+        for label in range(labels):
+            dual = duals[text, label]
+            move = max((1 - margins[label] - slack * dual) / curvatures[label], -dual)
+            duals[text, label] += move
+            moves[label] = move if truth[text, label] else -move
+        for entry in entries:
+            value = values[entry]
+            weight, variance = weights[columns[entry]], variances[columns[entry]]
+            for label in range(labels):
+                weight[label] += value * variance[label] * moves[label]
+
+
+@parallel
+def fit_blocks(
+    values: np.ndarray,
+    columns: np.ndarray,
+    offsets: np.ndarray,
+    truth: np.ndarray,
+    order: np.ndarray,
+    holders: np.ndarray,
+    energy: np.ndarray,
+    slack: np.float32,
+    weights: np.ndarray,
+) -> None:
+    """Fit `weights` [blocks, terms, BLOCK] to `truth` [blocks, texts, BLOCK] on a CSR matrix.
+
+    The weights come in as their prior means. `order` lists the texts to visit, and `slack` is
+    1 / 2C. Per term, `holders` counts its texts and `energy` is its mean square; both are empty
+    for a plain SVM, which trusts all terms alike. The last term is the constant.
+    """
+    for block in prange(len(weights)):
+        if len(holders):
+            variances = _trust(columns, offsets, truth[block], holders)
+            _level(variances, energy, weights[block])
+        else:
+            variances = _ones(weights.shape[1])
+        _descend(values, columns, offsets, truth[block], order, variances, slack, weights[block])
+
+
+@serial
+def _ones(terms: int) -> np.ndarray:
+    return np.ones((terms, BLOCK), np.float32)
+
+
+@serial
+def _level(variances: np.ndarray, energy: np.ndarray, means: np.ndarray) -> None:
+    """Scale each label's variances to those of a plain SVM, then widen those with a prior mean."""
+    total = np.full(BLOCK, 1e-9)
+    for term in range(len(variances) - 1):
+        for label in range(BLOCK):
+            total[label] += energy[term] * variances[term, label]
+    for term in range(len(variances) - 1):
+        for label in range(BLOCK):
+            variances[term, label] *= (4 if means[term, label] > 0 else 1) / total[label]
+    variances[-1] = 1
+
+
+@parallel
+def multiply(
+    values: np.ndarray,
+    columns: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    weight_offsets: np.ndarray,
+    product: np.ndarray,
+) -> None:
+    """Add CSR [texts, terms] times CSR [terms, labels] to the dense `product`."""
+    for text in prange(len(product)):
+        sums = product[text]
+        for entry in range(offsets[text], offsets[text + 1]):
+            value, term = values[entry], columns[entry]
+            row = weights[weight_offsets[term] : weight_offsets[term + 1]]
+            if len(row) == len(sums):  # a full row needs no index, and vectorises
+                for label in range(len(row)):
+                    sums[label] += value * row[label]
+            else:
+                targets = labels[weight_offsets[term] : weight_offsets[term + 1]]
+                for index in range(len(row)):
+                    sums[np.uint32(targets[index])] += value * row[index]
+
+
+@serial
+def weigh(
+    counts: np.ndarray, columns: np.ndarray, offsets: np.ndarray, idf: np.ndarray, length: float
+) -> None:
+    """Turn CSR counts into sublinear tf-idf in place, each row scaled to the given length."""
+    for text in range(len(offsets) - 1):
+        square = 1e-12
+        for entry in range(offsets[text], offsets[text + 1]):
+            repeats = np.log(counts[entry]) if counts[entry] > 1 else np.float32(0)
+            counts[entry] = (1 + repeats) * idf[columns[entry]]
+            square += counts[entry] * counts[entry]
+        scale = np.float32(length / np.sqrt(square))
+        for entry in range(offsets[text], offsets[text + 1]):
+            counts[entry] *= scale

@@ -1,0 +1,126 @@
+"""Max-pooled convolution over projected tokens, forward and backward.
+
+`table[network, token]` holds the token's vector times every kernel tap: for each kernel in turn,
+one block of `filters` columns per tap. A window's value is then a sum of table rows. A text
+shorter than a kernel has one window, filled up with zeros.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import prange
+from numba.extending import intrinsic
+
+from mlclf.kernels.compiler import parallel, serial
+
+_STRIDE = 16  # a thread takes every 16th text, which evens out sorted or lopsided batches
+
+
+@intrinsic
+def _larger(typing_context: Any, left: Any, right: Any) -> Any:
+    """One vector instruction. Python's `max` compiles to a masked store, three times slower."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number = arguments[0].type
+        function_type = ir.FunctionType(number, [number, number])
+        maximum = builder.module.declare_intrinsic("llvm.maxnum", [number], function_type)
+        return builder.call(maximum, arguments, fastmath=("nnan", "nsz"))
+
+    return left(left, right), generate
+
+
+@serial
+def _pool(
+    table: np.ndarray,
+    width: int,
+    tokens: np.ndarray,
+    column: int,
+    size: int,
+    rest: np.ndarray,
+    best: np.ndarray,
+    winners: np.ndarray,
+) -> None:
+    """One kernel over one text. Unless `winners` is empty it gets each best window's start."""
+    filters, taps = len(best), min(size, len(tokens))
+    best[:] = -np.inf if taps else 0
+    rest[:] = 0
+    # One loop serves every size. It adds three taps, a missing one times zero, and `rest` holds
+    # any others. Unsigned positions in a flat table spare it the test for negative indices.
+    second, third = min(1, taps - 1), min(2, taps - 1)
+    has_second, has_third = np.float32(taps > 1), np.float32(taps > 2)
+    for start in range(len(tokens) - taps + 1 if taps else 0):
+        a = np.uint64(tokens[start] * width + column)
+        b = np.uint64(tokens[start + second] * width + column + second * filters)
+        c = np.uint64(tokens[start + third] * width + column + third * filters)
+        for tap in range(3, taps):
+            d = np.uint64(tokens[start + tap] * width + column + tap * filters)
+            for f in range(np.uint64(filters)):
+                rest[f] = np.float32(tap > 3) * rest[f] + table[d + f]
+        for f in range(np.uint64(filters)):
+            value = rest[f] + table[a + f] + has_second * table[b + f] + has_third * table[c + f]
+            known = best[f]
+            best[f] = _larger(known, value)
+            if len(winners):
+                winners[f] = max(winners[f], np.int32(np.int32(start) * np.int32(value > known)))
+
+
+@parallel
+def window_max(
+    table: np.ndarray,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    sizes: np.ndarray,
+    best: np.ndarray,
+    winners: np.ndarray,
+) -> None:
+    """Fill `best` [networks, texts, kernels, filters], and any room in the zeroed `winners`."""
+    networks, texts, _, filters = best.shape
+    for job in prange(networks * _STRIDE):
+        network = job // _STRIDE
+        flat, rest = table[network].ravel(), np.empty(filters, np.float32)
+        for text in range(job % _STRIDE, texts, _STRIDE):
+            own = tokens[offsets[text] : offsets[text + 1]]
+            column = 0
+            for kernel, size in enumerate(sizes):
+                at = (network, text, kernel)
+                _pool(flat, table.shape[2], own, column, size, rest, best[at], winners[at])
+                column += size * filters
+
+
+@serial
+def table_gradient(
+    gradient: np.ndarray,
+    winners: np.ndarray,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    sizes: np.ndarray,
+    distinct: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The table's gradient as CSC arrays, with the networks' tables along the diagonal.
+
+    Only winning windows get a gradient, so nearly all of the table gets none.
+    """
+    networks, texts, _, filters = gradient.shape
+    columns = networks * sizes.sum() * filters
+    values, rows = (
+        np.empty(columns * texts + 1, np.float32),
+        np.empty(columns * texts + 1, np.int32),
+    )
+    starts = np.zeros(columns + 1, np.int32)
+    size = column = 0
+    for network in range(networks):
+        for kernel, taps in enumerate(sizes):
+            pulls = gradient[network, :, kernel].T.copy()
+            positions = winners[network, :, kernel].T.copy()
+            for tap in range(taps):
+                for f in range(filters):
+                    for text in range(texts if len(tokens) else 0):
+                        position = offsets[text] + positions[f, text] + tap
+                        # Written always and kept only if it counts: dropout defeats a branch.
+                        values[size] = pulls[f, text]
+                        rows[size] = network * distinct + tokens[min(position, len(tokens) - 1)]
+                        size += (pulls[f, text] != 0) & (position < offsets[text + 1])
+                    column += 1
+                    starts[column] = size
+    return values[:size], rows[:size], starts

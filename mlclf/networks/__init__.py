@@ -1,0 +1,1 @@
+"""One short file per architecture, and the layers they share."""

@@ -1,0 +1,97 @@
+"""Text-CNNM: kernels of several sizes, Leaky ReLU, max-pooling and one fully connected layer."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from mlclf.networks.base import Batch, Network, Shape
+from mlclf.networks.window_max import convolve_and_pool, window_max
+from mlclf.settings import Sizes, setting
+from mlclf.task import Profile
+from optimizers import Choice, Real
+
+TABLE_BYTES = 512 << 20  # above this, tokens are projected batch by batch
+
+
+@dataclass(frozen=True)
+class TextCNNMSettings:
+    kernel_sizes: Annotated[Sizes, setting("tokens under each kernel")] = (1, 2, 3)
+    filters: Annotated[int, setting("filters of each kernel", 1, 8192)] = 128
+    slope: Annotated[float, setting("Leaky ReLU's slope below zero", 0, 1)] = 0.1
+    dropout: Annotated[float, setting("share of the features dropped in training", 0, 0.95)] = 0.3
+
+
+class StackedLinear(nn.Module):
+    """A fully connected layer for each network of a population."""
+
+    def __init__(self, population: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = _uniform(population, outputs, inputs, fan_in=inputs)
+        self.bias = nn.Parameter(torch.zeros(population, 1, outputs))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, features, self.weight.mT)
+
+
+class TextCNNM(Network):
+    """Every weight is stacked for a population of networks, which read the same batches."""
+
+    Settings = TextCNNMSettings
+    space: ClassVar = {
+        "kernel_sizes": Choice([(1, 2), (1, 2, 3), (2, 3, 4), (1, 3, 5)]),
+        "filters": Choice([64, 128, 256]),
+        "slope": Real(0.01, 0.5, log=True),
+        "dropout": Real(0, 0.6),
+    }
+    stacks = True
+    pads = False
+
+    def __init__(self, settings: TextCNNMSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        sizes, filters, population = settings.kernel_sizes, settings.filters, shape.population
+        fan_in = shape.dim * sum(sizes) / len(sizes)
+        self.taps = _uniform(population, sum(sizes) * filters, shape.dim, fan_in=fan_in)
+        self.bias = nn.Parameter(torch.zeros(population, 1, len(sizes) * filters))
+        self.head = StackedLinear(population, len(sizes) * filters, shape.labels)
+        self.dropout: Tensor  # a share per network, so that trials can differ in it
+        self.register_buffer("dropout", torch.full((population, 1, 1), settings.dropout), False)
+        self._table: Tensor | None = None
+
+    @staticmethod
+    def defaults(profile: Profile) -> dict[str, Any]:
+        return {"wide": True, "refit": True, "vectors": "random"}
+
+    def forward(self, batch: Batch) -> Tensor:
+        features = self.activate(self._pool(batch))  # [networks, texts, features]
+        if self.training:
+            kept = torch.rand_like(features) >= self.dropout
+            features = features * (kept / (1 - self.dropout))
+        return self.head(features)  # [networks, texts, labels]
+
+    def activate(self, maxima: Tensor) -> Tensor:
+        """Leaky ReLU keeps order, so it and the bias can wait until after the maximum."""
+        return nn.functional.leaky_relu(maxima + self.bias, self.settings.slope)
+
+    def _pool(self, batch: Batch) -> Tensor:
+        sizes = self.settings.kernel_sizes
+        if self._table is not None:
+            return window_max(self._table, batch.distinct.int()[batch.tokens], batch.offsets, sizes)
+        vectors = self.vectors[0](batch.distinct)  # [networks, distinct, dim]
+        return convolve_and_pool(vectors, self.taps, batch.tokens, batch.offsets, sizes)
+
+    @torch.no_grad()
+    def freeze(self) -> None:
+        """Project the whole vocabulary once."""
+        vectors = self.vectors[0].weight.view(self.shape.population, -1, self.shape.dim)
+        size = 4 * vectors.shape[:2].numel() * self.taps.shape[1]
+        if self._table is None and size <= TABLE_BYTES:
+            self._table = vectors @ self.taps.mT
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_table": None}
+
+
+def _uniform(*shape: int, fan_in: float) -> nn.Parameter:
+    return nn.Parameter(torch.empty(shape).uniform_(-(fan_in**-0.5), fan_in**-0.5))

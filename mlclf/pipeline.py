@@ -1,0 +1,84 @@
+"""Training a model, stage by stage. A search calls the same stages with other settings."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mlclf import configuration, models
+from mlclf.evaluation import decisions
+from mlclf.evaluation.calibration import calibrate
+from mlclf.evaluation.decisions import DecisionSettings
+from mlclf.member import Member, Monitor, Settings
+from mlclf.model import Model
+from mlclf.settings import pick
+from mlclf.task import Task, make_task
+from mlclf.text.corpus import TextSettings
+
+log = logging.getLogger(__name__)
+
+
+def prepare(
+    texts: Sequence[str], labels: Any, dev: tuple[Sequence[str], Any] | None, given: Settings
+) -> Task:
+    """The task, cut into tokens as the checked settings say."""
+    task = make_task(texts, labels, dev, pick(TextSettings, given), given.get("seed", 0))
+    source = "split off" if task.split_off else "given"
+    log.info(
+        f"{len(task.classes):,} labels, {'one' if task.exclusive else 'any number'} a text; "
+        f"{len(task.train.corpus):,} training texts and {len(task.held_out.corpus):,} {source} "
+        "for validation."
+    )
+    return task
+
+
+def fit(model: str, given: Settings, task: Task) -> Model:
+    """All the stages, from checked settings."""
+    settings = configuration.resolve(model, given, task.profile)
+    decisions.check(pick(DecisionSettings, settings), task.label_counts, task.classes)
+    members = [train(plan, task) for plan in plans(settings)]
+    if cut := task.train.corpus.count_cut():
+        log.info(f"{cut:,} training texts were cut at max_tokens={settings['max_tokens']}.")
+    fitted = assemble(members, task, settings)
+    return refit(fitted, task) if settings["refit"] and task.split_off else fitted
+
+
+def plans(settings: Settings) -> Iterator[dict[str, Any]]:
+    """The settings of each member: the networks for each kind of token, and the wide path."""
+    entry = models.find(settings["model"])
+    if not entry.network_path:
+        yield dict(settings)
+        return
+    if settings["wide"]:
+        yield {**settings, "model": "linear"}
+    kinds = ("words", "chars") if settings["tokens"] == "both" else (settings["tokens"],)
+    # A network that reads the same views for either kind of token is trained once.
+    kinds = tuple({entry.network.views(kind): kind for kind in kinds}.values())
+    count = settings["ensemble"]
+    populations = [count] if entry.network.stacks and count else [1] * count
+    for index, (kind, size) in enumerate((kind, size) for kind in kinds for size in populations):
+        yield {**settings, "tokens": kind, "ensemble": size, "seed": settings["seed"] + index}
+
+
+def train(plan: Settings, task: Task, monitor: Monitor | None = None) -> Member:
+    return models.find(plan["model"]).member.fit(task, plan, monitor or Monitor())
+
+
+def assemble(
+    members: list[Member], task: Task, settings: Settings, logits: list[np.ndarray] | None = None
+) -> Model:
+    """Mix the members and tune the thresholds, on the validation texts or their known `logits`."""
+    logits = logits or [member.logits(task.held_out.corpus) for member in members]
+    truth = task.held_out.truth.toarray()
+    calibration = calibrate(logits, truth, task.exclusive)
+    scores, wanted = calibration.probabilities(logits), pick(DecisionSettings, settings)
+    rule = decisions.tune(scores, truth, wanted, task.label_counts, task.classes)
+    shared = dict(settings), task.classes, task.form, task.label_counts
+    return Model(*shared, members, calibration, rule)
+
+
+def refit(model: Model, task: Task) -> Model:
+    """Train each member again with the validation texts too. The mix and thresholds carry over."""
+    return replace(model, members=[train(member.settings, task.whole) for member in model.members])

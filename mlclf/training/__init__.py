@@ -1,0 +1,1 @@
+"""Batches, the optimiser and the one trainer that every network uses."""

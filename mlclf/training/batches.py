@@ -1,0 +1,69 @@
+"""Feeding a network: which texts go together, and their tensors."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from mlclf.kernels.batches import factorize, gather
+from mlclf.networks.base import Batch
+from mlclf.text.vocabulary import UNKNOWN, Packed
+
+_POOL = 32  # batches whose texts are sorted by length together
+
+
+class Feed(Protocol):
+    """Texts, ready to become a network's arguments."""
+
+    @property
+    def lengths(self) -> np.ndarray: ...
+
+    def arguments(
+        self, texts: np.ndarray, device: torch.device, hidden: float = 0.0
+    ) -> Sequence[Any]:
+        """The network's arguments for these texts, with a share of their tokens hidden."""
+
+
+class TokenFeed:
+    """Texts as ids, in each view that a network reads."""
+
+    def __init__(self, views: Sequence[Packed], seed: int = 0) -> None:
+        self.views = views
+        self.lengths = np.diff(views[0].offsets)
+        self._random = np.random.default_rng(seed)
+
+    def arguments(
+        self, texts: np.ndarray, device: torch.device, hidden: float = 0.0
+    ) -> list[Batch]:
+        batches = []
+        for view in self.views:
+            ids, offsets = gather(*view, texts)
+            if hidden:
+                ids[self._random.random(len(ids), np.float32) < hidden] = UNKNOWN
+            arrays = (*factorize(ids), offsets)
+            batches.append(Batch(*(torch.from_numpy(array).to(device) for array in arrays)))
+        return batches
+
+
+def shuffled(
+    lengths: np.ndarray, size: int, by_length: bool, random: np.random.Generator
+) -> list[np.ndarray]:
+    """One epoch: every text once, in batches of nearly equal size, and of like length if told."""
+    order = random.permutation(len(lengths))
+    if by_length:
+        order = order[np.lexsort((lengths[order], np.arange(len(order)) // (size * _POOL)))]
+    batches = np.array_split(order, -(-len(order) // size))
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def by_tokens(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:
+    """Batches for scoring, shortest texts first, each with about `tokens` tokens once padded."""
+    order = np.argsort(lengths, kind="stable")
+    widths = np.maximum(lengths[order], 8)
+    batches, end = [], len(order)
+    while end:
+        start = max(0, end - max(1, tokens // widths[end - 1]))
+        batches.append(order[start:end])
+        end = start
+    return batches[::-1]
