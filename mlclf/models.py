@@ -47,6 +47,9 @@ def baseline(path: str, about: str, **switches: Any) -> Entry:
 
 MODELS = {
     "text-cnnm": network("text_cnnm:TextCNNM", "Leaky-ReLU Text-CNN with a wide linear path"),
+    "label-attention": network(
+        "label_attention:LabelAttention", "a BiLSTM, attended to by each label's name"
+    ),
     "linear": baseline("linear:Linear", "a linear SVM per label on tf-idf"),
     "centroid": baseline("centroid:Centroid", "cosine similarity to each label's centroid"),
 }

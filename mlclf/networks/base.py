@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mlclf.task import Profile
+from mlclf.text.corpus import Corpus
+from mlclf.text.vocabulary import Packed
 
 
 class Batch(NamedTuple):
@@ -16,6 +19,7 @@ class Batch(NamedTuple):
     distinct: Tensor  # [distinct] vocabulary ids, each once
     tokens: Tensor  # [tokens] positions in `distinct`
     offsets: Tensor  # [texts + 1] where each text starts in `tokens`, and where the last ends
+    marks: Tensor | None = None  # [tokens] from `Network.marks`, in the first view only
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,14 @@ class Network(nn.Module):
     def defaults(profile: Profile) -> dict[str, Any]:
         """The settings, of any stage, that suit it on such data."""
         return {}
+
+    @staticmethod
+    def marks(corpus: Corpus, view: str) -> np.ndarray | None:
+        """An int32 for each token of its first view, if it needs more of a text than ids."""
+        return None
+
+    def read_names(self, names: Packed) -> None:
+        """Take the ids of the labels' names, before training, if it has a use for them."""
 
     def freeze(self) -> None:
         """Get ready to predict, now that the weights will not change."""

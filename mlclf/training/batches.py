@@ -28,8 +28,10 @@ class Feed(Protocol):
 class TokenFeed:
     """Texts as ids, in each view that a network reads."""
 
-    def __init__(self, views: Sequence[Packed], seed: int = 0) -> None:
-        self.views = views
+    def __init__(
+        self, views: Sequence[Packed], seed: int = 0, marks: np.ndarray | None = None
+    ) -> None:
+        self.views, self.marks = views, marks
         self.lengths = np.diff(views[0].offsets)
         self._random = np.random.default_rng(seed)
 
@@ -41,7 +43,9 @@ class TokenFeed:
             ids, offsets = gather(*view, texts)
             if hidden:
                 ids[self._random.random(len(ids), np.float32) < hidden] = UNKNOWN
-            arrays = (*factorize(ids), offsets)
+            arrays = [*factorize(ids), offsets]
+            if self.marks is not None and not batches:
+                arrays.append(gather(self.marks, view.offsets, texts)[0])
             batches.append(Batch(*(torch.from_numpy(array).to(device) for array in arrays)))
         return batches
 

@@ -61,6 +61,7 @@ class NetworkMember(Member):
         with seeded(settings["seed"]), torch.no_grad():
             network = _build(settings, vocabularies, len(task.classes))
             network.head.bias[:] = torch.from_numpy(_prior_logits(task))
+            network.read_names(vocabularies[0].encode(task.names))
             if vectors.vectors != "random":
                 for table, vocabulary in zip(network.vectors, vocabularies, strict=True):
                     table.start_from(torch.from_numpy(task.vectors(vocabulary, vectors)))
@@ -84,7 +85,9 @@ class NetworkMember(Member):
             )
 
     def feed(self, corpus: Corpus) -> Feed:
-        return TokenFeed([v.encode(corpus) for v in self.vocabularies], self.settings["seed"])
+        views = [vocabulary.encode(corpus) for vocabulary in self.vocabularies]
+        marks = self.network.marks(corpus, self.vocabularies[0].view)
+        return TokenFeed(views, self.settings["seed"], marks)
 
     def examples(self, part: Part) -> Examples:
         return Examples(self.feed(part.corpus), part.truth)

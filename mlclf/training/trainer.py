@@ -63,7 +63,7 @@ def train(
     each network. Without validation examples the last epoch is kept.
     """
     monitor = monitor or Monitor()
-    device, random = device_of(network), np.random.default_rng(seed)
+    random = np.random.default_rng(seed)
     optimizer = Adam(_groups(network, settings, rate_scales))
     best = _Best(network)
     total = settings.epochs * math.ceil(examples.truth.shape[0] / settings.batch_size)
@@ -73,10 +73,7 @@ def train(
             network.train()
             lengths = examples.feed.lengths
             for texts in batches.shuffled(lengths, settings.batch_size, network.pads, random):
-                logits = network(*examples.feed.arguments(texts, device, settings.token_dropout))
-                losses(
-                    logits, dense_rows(examples.truth, texts, device), exclusive
-                ).sum().backward()
+                _backward(network, examples, texts, exclusive, settings.token_dropout)
                 step += 1
                 optimizer.step(min(step / (_WARM_UP * total), 1, (total - step + 1) / total * 1.05))
                 advance()
@@ -127,6 +124,24 @@ def score(network: Network, feed: Feed) -> np.ndarray:
 
 def device_of(network: Network) -> torch.device:
     return network.head.bias.device
+
+
+def _backward(
+    network: Network, examples: Examples, texts: np.ndarray, exclusive: bool, hidden: float
+) -> None:
+    """Find a batch's gradients. Long padded texts go a few at a time, which bounds the memory."""
+    device, lengths = device_of(network), examples.feed.lengths[texts]
+    pieces = [texts]
+    if network.pads and len(texts) * lengths.max() > _PADDED_TOKENS:
+        pieces = [texts[rows] for rows in batches.by_tokens(lengths, _PADDED_TOKENS)]
+    for piece in pieces:
+        logits = network(*examples.feed.arguments(piece, device, hidden))
+        loss = losses(logits, dense_rows(examples.truth, piece, device), exclusive).sum()
+        (loss if len(pieces) == 1 else loss * len(piece) / len(texts)).backward()
+    if len(pieces) > 1:
+        for weights in network.vectors.parameters():
+            assert weights.grad is not None
+            weights.grad = weights.grad.coalesce()  # Adam takes each row once
 
 
 def _validate(network: Network, validation: Examples, exclusive: bool) -> np.ndarray:

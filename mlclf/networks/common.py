@@ -1,0 +1,32 @@
+"""The settings, defaults and search ranges that most networks have in common."""
+
+from typing import Annotated, Any
+
+from mlclf.settings import setting
+from mlclf.task import Profile
+from optimizers import Choice, Real
+
+Dropout = Annotated[float, setting("share of the features dropped in training", 0, 0.95)]
+Filters = Annotated[int, setting("filters of each kernel", 1, 8192)]
+Hidden = Annotated[int, setting("recurrent units in each direction", 1, 4096)]
+AttentionWidth = Annotated[int, setting("width of the layer that scores attention", 1, 4096)]
+
+DROPOUTS = Real(0, 0.6)
+WIDTHS = Choice([32, 64, 128])
+
+_TOKENS_TO_SEE = 8_000_000  # long texts get fewer epochs, which bounds the time
+
+
+def plain_defaults(profile: Profile, **own: Any) -> dict[str, Any]:
+    """One network on one kind of token, with about as many steps as such data needs."""
+    by_rows = min(round(850 / profile.rows**0.5), 30)
+    by_tokens = int(_TOKENS_TO_SEE / (profile.rows * profile.length + 1))
+    return {
+        "tokens": "chars" if profile.chinese > 0.5 and profile.length < 200 else "words",
+        "vectors": "random",
+        "dim": 64,
+        "epochs": max(min(by_rows, by_tokens), 3),
+        "batch_size": 128 if profile.rows > 30_000 else 32,
+        "rate": 6e-3,
+        "vector_rate": 3e-2,
+    } | own
