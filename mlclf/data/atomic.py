@@ -30,7 +30,7 @@ def atomic_write(path: Path | str, inputs: Iterable[Path | str] = ()) -> Iterato
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        with draft.open("xb") as file:
+        with draft.open("xb", buffering=2**18) as file:
             if target.exists():
                 shutil.copymode(target, draft)
             yield file

@@ -7,7 +7,7 @@ from typing import Any
 from mlclf.data import names
 from mlclf.data.label_cells import SEPARATOR, holds_flags
 from mlclf.data.labels import as_text
-from mlclf.data.table import Row, Table
+from mlclf.data.table import FEW, Row, Table
 from mlclf.errors import InputError
 
 
@@ -71,7 +71,7 @@ def label_columns(table: Table, rows: Sequence[Row], texts: Sequence[str]) -> li
     if len({names.stem(column) for column in likely}) == 1:
         return likely
     rest = [column for column in free if any(_head(table, column))]
-    if len(rest) > 1 or len(table.head) >= 20:
+    if len(rest) > 1 or len(table.head) >= FEW:
         rest = [column for column in rest if not _holds_ids(table, column)]
     # An unfamiliar name is trusted only for the one column beside the text.
     if len(rest) == 1 and (not table.named or len(free) == 1) and _recurs(table, rest[0]):
@@ -105,7 +105,7 @@ def _wording(table: Table, column: str) -> int:
 
 def _holds_ids(table: Table, column: str) -> bool:
     values = _head(table, column)
-    code = r"[\w:./-]+" if len(values) >= 20 else r"[\w:./-]*\d[\w:./-]*"
+    code = r"[\w:./-]+" if len(values) >= FEW else r"[\w:./-]*\d[\w:./-]*"
     return len(set(values)) == len(values) and all(re.fullmatch(code, v, re.A) for v in values)
 
 
@@ -115,7 +115,7 @@ def _recurs(table: Table, column: str) -> bool:
     pieces = [piece for value in values for piece in SEPARATOR.split(value)]
     words = [word for piece in pieces for word in piece.split()]
     short = len(words) <= 10 * len(values) and not any(re.search("[。！？]", v) for v in values)
-    return short and (len(values) < 20 or len(set(words)) < 0.9 * len(words))
+    return short and (len(values) < FEW or len(set(words)) < 0.9 * len(words))
 
 
 def _listing(table: Table) -> str:

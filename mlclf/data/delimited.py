@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from mlclf.data import limits, names
-from mlclf.data.grid import TITLE_ROWS, Cells, Numbered, grid_table, known_header
+from mlclf.data.grid import Numbered, grid_table
+from mlclf.data.header import TITLE_ROWS, Cells, known_header, title_rows
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import Table, peek
 from mlclf.errors import InputError
@@ -31,7 +32,7 @@ def delimited_table(
     if head and (hint := re.fullmatch(r'"?sep=(.)"?\s*', head[0])):  # Excel's own hint
         delimiter = delimiter or hint[1]
         lines = chain(["\n"], islice(lines, 1, None))
-    delimiter = delimiter or _delimiter(head, options, tabular, suffix == ".csv" or labelled)
+    delimiter = delimiter or _delimiter(head, options, tabular, labelled)
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise InputError(f"--delimiter takes one character, 'tab' or 'none', not {delimiter!r}.")
     if delimiter == NONE and not (tabular or options.header or options.text_columns):
@@ -47,17 +48,21 @@ def delimited_table(
     return table
 
 
-def _delimiter(head: list[str], options: ReadOptions, tabular: bool, any_delimiter: bool) -> str:
+def _delimiter(head: list[str], options: ReadOptions, tabular: bool, labelled: bool) -> str:
     """The delimiter that reveals a header, or else the one that cuts the lines evenly."""
     best, choice = (0, 0.0), NONE
     for delimiter in DELIMITERS:
         rows = _cut(head, delimiter)
-        width, evenness = _common_width(rows)
+        width, evenness = _common_width(rows[title_rows(rows) :] if tabular or labelled else rows)
         even = width > 1 and evenness >= (0.5 if delimiter == "\t" else 0.8)
         hits, index = known_header(rows, options)
-        if hits and len(rows[index]) > 1 and (tabular or even or hits > 1):
+        if (
+            hits
+            and len(rows[index]) > 1
+            and (hits > 1 or (delimiter != "，" and (tabular or even)))
+        ):
             score = (hits, evenness)
-        elif even and (delimiter == "\t" or (any_delimiter and delimiter != "，")):
+        elif even and (delimiter == "\t" or ((tabular or labelled) and delimiter != "，")):
             score = (0, evenness + (delimiter == "\t"))  # prose has commas, but hardly tabs
         else:
             continue
@@ -71,11 +76,18 @@ def _cut(lines: list[str], delimiter: str) -> list[Cells]:
     """A lenient first look at the cells."""
     if delimiter == "\t":
         return [cells for _, cells in _tab_rows(lines, _tab_width(lines))]
-    return [_tidy(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+    return _quoted_cut(lines, delimiter)
+
+
+def _quoted_cut(lines: list[str], delimiter: str) -> list[Cells]:
+    try:
+        return list(map(_tidy, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)))
+    except csv.Error:
+        return []
 
 
 def _tab_width(lines: list[str]) -> int:
-    return _common_width([line.split("\t") for line in lines if "\t" in line])[0]
+    return _common_width([cells for cells in _quoted_cut(lines, "\t") if len(cells) > 1])[0]
 
 
 def _common_width(rows: list[Cells]) -> tuple[int, float]:
@@ -88,7 +100,7 @@ def _common_width(rows: list[Cells]) -> tuple[int, float]:
 def _tidy(cells: list[str]) -> Cells:
     """No cells for a blank row or a code fence, and no apostrophe before a formula."""
     joined = "".join(cells).strip()
-    if not joined or (joined[0] == "`" and re.fullmatch(r"```\w*", joined)):
+    if not joined or (len(cells) == 1 and re.fullmatch(r"```\w*", joined)):
         return []
     if "'" in joined:
         return [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
@@ -104,8 +116,8 @@ def _csv_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Numbe
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{name}, line {line}: a quote opens here and is not closed at the end of its cell "
-            f'({error}). Inside a quoted cell, write a quote as "".'
+            f"{name}, line {line}: a quote opens here and is not closed at the end of its cell. "
+            'Inside a quoted cell, write a quote as "".'
         ) from error
 
 

@@ -3,12 +3,14 @@
 import codecs
 import gzip
 import io
+import re
 import sys
 import tomllib
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,25 +27,47 @@ def display_name(path: Path | str) -> str:
 
 def byte_blocks(path: Path | str) -> Iterator[bytes]:
     """The bytes of a file, or of standard input for "-", unpacked if they are gzip."""
-    if str(path) != "-" and not Path(path).exists():
+    named = str(path) != "-"
+    if named and not Path(path).exists():
         raise InputError(f"There is no file {path}.")
-    with ExitStack() as stack:
-        file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))  # noqa: PTH123
-        if not file.peek(2).startswith(b"\x1f\x8b"):
-            yield from iter(partial(file.read, BLOCK), b"")
-            return
-        unpacked = stack.enter_context(gzip.open(file))
-        try:
+    with Path(path).open("rb") if named else nullcontext(sys.stdin.buffer) as file:
+        blocks = iter(partial(file.read, BLOCK), b"")
+        first = next(blocks, b"")
+        blocks = chain([first], blocks)
+        yield from _gunzip(blocks, display_name(path)) if first[:2] == b"\x1f\x8b" else blocks
+
+
+class _BlockFile(io.RawIOBase):
+    """Blocks as a file that counts the bytes it has taken, which a pipe cannot tell."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.blocks, self.block, self.taken = blocks, io.BytesIO(), 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self.block.read(size)
+        if len(data) < size:
+            self.block = io.BytesIO(next(self.blocks, b""))
+            data += self.block.read(size - len(data))
+        self.taken += len(data)
+        return data
+
+
+def _gunzip(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    packed = _BlockFile(blocks)
+    try:
+        with gzip.open(packed) as unpacked:
             while block := unpacked.read(BLOCK):
-                check_unpacked_size(unpacked.tell(), display_name(path))
+                check_unpacked_size(unpacked.tell(), packed.taken, name)
                 yield block
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{display_name(path)} is a damaged gzip file: {error}.") from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{name} is a damaged gzip file: {error}.") from error
 
 
-def check_unpacked_size(size: int, name: str) -> None:
+def check_unpacked_size(size: int, packed: int, name: str) -> None:
     if size > limits.MAX_UNPACKED:
         raise InputError(f"{name} unpacks to more than {limits.MAX_UNPACKED:,} bytes, the limit.")
+    if size > max(limits.ALWAYS_UNPACKED, limits.MAX_GROWTH * packed):
+        raise InputError(f"{name} unpacks to over {limits.MAX_GROWTH} times its size, the limit.")
 
 
 class Decoder:
@@ -84,6 +108,8 @@ class Decoder:
             # A sample must end between characters: at an even length, on a byte below "0".
             ends = (end for end in range(len(data), 0, -2) if data[end - 1] < ord("0"))
             data = data[: next(ends, None)]
+        # It is judged by a few short stretches, which long runs of ASCII would crowd out.
+        data = re.sub(rb"([\t-~]{16})(?:[\t-~]{2})++", rb"\1", data)
         match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
         if match is None:
             raise self._undecodable("is not text in UTF-8, UTF-16, GBK, Big5 or Windows-1252")
@@ -128,4 +154,7 @@ def read_toml(path: Path | str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+        # Quoting the line shows what the eye misses, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().split("\n")[-1]
+        raise InputError(f"{path} is not valid TOML: {error}, in {line[:100]!r}.") from error

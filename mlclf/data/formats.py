@@ -35,10 +35,10 @@ def open_table(source: Any, options: ReadOptions, labelled: bool = False) -> Tab
     if first.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{name} is an old or password-protected workbook. Save it as plain xlsx.")
     if first.startswith(b"PK\x03\x04"):
-        return workbook_table(name, io.BytesIO(b"".join(blocks)), options)
+        return workbook_table(name, _in_memory(blocks), options)
     if first.startswith(b"PAR1\x15"):
         plain = path.is_file() and path.suffix.lower() != ".gz"
-        return Table(name, "Parquet", _parquet_rows(name, path if plain else _spooled(blocks)))
+        return Table(name, "Parquet", _parquet_rows(name, path if plain else _in_memory(blocks)))
     decoder = Decoder(name, options.encoding)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     table = _text_table(name, decoder.decode(blocks), options, suffix, labelled)
@@ -46,7 +46,7 @@ def open_table(source: Any, options: ReadOptions, labelled: bool = False) -> Tab
     return table
 
 
-def _spooled(blocks: Iterable[bytes]) -> BinaryIO:
+def _in_memory(blocks: Iterable[bytes]) -> BinaryIO:
     return io.BytesIO(b"".join(blocks))
 
 

@@ -33,7 +33,7 @@ def _holds_records(value: Any) -> bool:
 
 def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
     text, done, lines_before = "", 0, 0  # `done` is the end of what has been understood
-    in_array = suspect = False
+    brackets, suspect = 0, False  # inside an array after an odd number of brackets
 
     def fault(position: int, cause: str) -> InputError:
         line = lines_before + text.count("\n", 0, position) + 1
@@ -41,8 +41,8 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
 
     while True:
         start = FILLER.match(text, done).end()  # type: ignore[union-attr]
-        if text.startswith("]" if in_array else "[", start):
-            in_array, done = not in_array, start + 1
+        if text.startswith("]" if brackets % 2 else "[", start):
+            brackets, done = brackets + 1, start + 1
             continue
         try:
             record, end = decode(text, start)
@@ -50,7 +50,7 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
             raise fault(start, _too_deep()) from None
         except ValueError as error:
             # The record may only be unfinished, so read as much again and retry.
-            if len(text) - start > limits.MAX_LINE:
+            if len(text) - done > limits.MAX_LINE:
                 cause = f"not valid JSON, or a record of over {limits.MAX_LINE:,} characters"
                 raise fault(start, f"{cause}, the limit") from None
             if more := _read(blocks, len(text) - done):
@@ -61,17 +61,18 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
             if start < len(text):
                 cause = getattr(error, "msg", str(error)).removesuffix(" at")
                 raise fault(start, f"the record is not valid JSON: {cause}") from None
-            if in_array:
+            if brackets % 2:
                 raise fault(start, "the JSON array is not closed; is the file cut short?") from None
             return
         done = end
         if end - start > 2 * limits.MAX_NESTING and _deeper(record, limits.MAX_NESTING):
             raise fault(start, _too_deep())
-        if suspect:  # half an emoji, left by a program that cut the text, is no character
+        # Half an emoji, left by a program that cut the text, is no character.
+        if suspect and ESCAPED_SURROGATE.search(text, start, end):
             record = json.loads(SURROGATE.sub("\ufffd", json.dumps(record, ensure_ascii=False)))
         if isinstance(record, dict):
             yield record
-        elif isinstance(record, str):
+        elif isinstance(record, str) and brackets < 2:
             yield {"text": record}
         else:
             raise fault(start, 'expected an object such as {"text": "...", "labels": ["..."]}')

@@ -26,14 +26,18 @@ SEPARATOR = re.compile(f"[{''.join(MARKS)}]")
 SPELLED = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n", "none": ""}
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:{QUOTED}[\s,，]*)*[\])}}]")
-FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x", "是", "√", "✓"], True)
-FLAGS |= dict.fromkeys(["", "0", "0.0", "false", "no", "n", "否", "×"], False)
-SPREADSHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!"}
+FLAGS = dict.fromkeys(["true", "yes", "y", "x", "是", "√", "✓"], True)
+FLAGS |= dict.fromkeys(["", "false", "no", "n", "否", "×"], False)
+SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#REF!", "#VALUE!"}
 
 
 def flag(value: Any) -> bool | None:
     """A cell as yes or no; None if it is neither."""
-    return FLAGS.get(as_text(value).strip().casefold())
+    text = clean_label(value).casefold()
+    try:
+        return {0.0: False, 1.0: True}.get(float(text))
+    except ValueError:
+        return FLAGS.get(text)
 
 
 def holds_flags(values: Iterable[Any]) -> bool:

@@ -1,5 +1,6 @@
 """Label names: their clean form, their number, and their 0/1 matrix."""
 
+import string
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,10 @@ from mlclf.errors import InputError
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
+# Invisible characters go, and full-width letters and digits become plain ones.
+PLAIN = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff")) | {
+    ord(plain) + 0xFEE0: plain for plain in string.ascii_letters + string.digits
+}
 
 
 def as_text(value: Any) -> str:
@@ -26,7 +30,7 @@ def as_text(value: Any) -> str:
 
 def clean_label(name: Any) -> str:
     """One spelling for names that look alike: no padding, plain spaces, composed accents."""
-    return " ".join(unicodedata.normalize("NFC", as_text(name)).translate(INVISIBLE).split())
+    return " ".join(unicodedata.normalize("NFC", as_text(name)).translate(PLAIN).split())
 
 
 def clean_labels(names: Iterable[Any]) -> tuple[str, ...]:

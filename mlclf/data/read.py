@@ -19,6 +19,7 @@ from mlclf.errors import InputError
 log = logging.getLogger(__name__)
 
 DEFAULTS = ReadOptions()
+TOTALS = ("total", "grand total", "合计", "总计")
 
 
 @dataclass
@@ -85,14 +86,14 @@ def read_records(source: Any, options: ReadOptions = DEFAULTS) -> Records:
         labels, how = _row_labels(table, rows, for_labels, options)
     except InputError as error:
         raise InputError(f"{table.name}: {str(error).rstrip('.')}.") from error
-    for role, values, columns in ("text", texts, for_text), ("label", labels, for_labels):
-        if not any(values):
-            raise InputError(
-                f"{table.name}: no row has a {role} in {_quoted(columns)}. "
-                f"If they are in another column, name it with --{role}-column."
-            )
     records = Records(table, rows, Dataset(texts, labels), for_text, for_labels)
-    notes = [how, *_drop_blank_rows(records), *_merge_rows(records, options.merge_rows)]
+    notes = [how, *_drop_textless_rows(records)]
+    if not any(records.dataset.labels):
+        raise InputError(
+            f"{table.name}: no row has both a text in {_quoted(for_text)} and a label in "
+            f"{_quoted(for_labels)}. Name other columns with --text-column or --label-column."
+        )
+    notes += _merge_rows(records, options.merge_rows)
     log.info(
         f"Read {table}: {len(records.dataset):,} rows, {len(records.dataset.classes):,} labels; "
         f"text from {_quoted(for_text)}; {'; '.join(notes)}."
@@ -126,15 +127,18 @@ def _keep(records: Records, rows: Sequence[int]) -> None:
     records.dataset = records.dataset.take(rows)
 
 
-def _drop_blank_rows(records: Records) -> list[str]:
-    """Drop rows with neither text nor labels, such as a row of totals."""
+def _drop_textless_rows(records: Records) -> list[str]:
+    """Drop rows of totals or units: they have no text, and no label that a text has."""
     texts, labels = records.dataset.texts, records.dataset.labels
-    if all(texts):
+    used = list(map(bool, texts))
+    used[-1] &= texts[-1].casefold() not in TOTALS
+    if all(used):
         return []
-    used = [bool(text or names) for text, names in zip(texts, labels, strict=True)]
-    _keep(records, list(compress(range(len(used)), used)))
+    real = set().union(*set(compress(labels, used)))
+    rows = [row for row, names in enumerate(labels) if used[row] or real.intersection(names)]
+    _keep(records, rows)
     counts = {
-        "rows skipped for having neither text nor labels": used.count(False),
+        "rows skipped for having no text": len(texts) - len(rows),
         "rows with labels and an empty text": records.dataset.texts.count(""),
     }
     return [f"{what}: {count:,}" for what, count in counts.items() if count]

@@ -8,6 +8,7 @@ Row = dict[str, Any]
 Item = TypeVar("Item")
 
 HEAD = 1000  # a file's layout is judged by this many rows
+FEW = 20  # in fewer rows than this, values may fail to recur by chance
 
 
 def peek(items: Iterable[Item]) -> tuple[list[Item], Iterator[Item]]:

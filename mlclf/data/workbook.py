@@ -1,5 +1,6 @@
 """Excel workbooks: choosing the sheet, and reading its cells as they look."""
 
+import io
 import re
 import warnings
 import zipfile
@@ -11,7 +12,8 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from mlclf.data.files import BLOCK, check_unpacked_size
-from mlclf.data.grid import TITLE_ROWS, Numbered, grid_table, known_header
+from mlclf.data.grid import Numbered, grid_table
+from mlclf.data.header import TITLE_ROWS, known_header
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import Table
 from mlclf.errors import InputError, unknown
@@ -27,7 +29,8 @@ def workbook_table(name: str, file: BinaryIO, options: ReadOptions) -> Table:
 
     try:
         archive = zipfile.ZipFile(file)
-        check_unpacked_size(sum(entry.file_size for entry in archive.infolist()), name)
+        size = sum(entry.file_size for entry in archive.infolist())
+        check_unpacked_size(size, file.seek(0, io.SEEK_END), name)
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
             book = load_workbook(file, read_only=True, data_only=True)
     except InputError:

@@ -64,12 +64,12 @@ class JsonWriter(RowWriter):
             printed = _print_scores(scores, [b"{" + keys[0][1:], *keys[1:]], b"}")
             pairs = zip(rows, map(orjson.Fragment, printed), strict=True)
             rows = [{**row, "scores": fragment} for row, fragment in pairs]
-        self.file.write(b"".join(map(_json_line, rows)))
+        self.file.writelines(map(_json_line, rows))
 
 
 class CsvWriter(RowWriter):
     delimiter = ","
-    needs_quotes = re.compile(r'[,;"\t\r\n]|^ ')
+    needs_quotes = re.compile(r'[,;"\t\r\n]')
 
     def start(self, header: list[str]) -> None:
         # Without the byte-order mark, Excel reads UTF-8 as the system's own code page.
@@ -80,7 +80,7 @@ class CsvWriter(RowWriter):
         if scores is not None:
             ends = _print_scores(scores, [self.delimiter.encode()] * len(self.classes), b"\r\n")
         pairs = zip(rows, ends, strict=True)
-        self.file.write(b"".join([self.line(self.cells(row)) + end for row, end in pairs]))
+        self.file.writelines(self.line(self.cells(row)) + end for row, end in pairs)
 
     def line(self, cells: list[Any]) -> bytes:
         return self.delimiter.join([self.quote(_cell_text(cell)) for cell in cells]).encode()
@@ -88,7 +88,9 @@ class CsvWriter(RowWriter):
     def quote(self, text: str) -> str:
         if FORMULA.match(text) and not NUMBER.fullmatch(text):
             text = f"'{text}"
-        return '"' + text.replace('"', '""') + '"' if self.needs_quotes.search(text) else text
+        if self.needs_quotes.search(text) or text[:1] == " ":
+            return '"' + text.replace('"', '""') + '"'
+        return text
 
 
 class TsvWriter(CsvWriter):
@@ -186,10 +188,11 @@ def write_rows(path: Path | str, rows: Sequence[Row], inputs: Iterable[Path | st
 
 def _cell_text(value: Any) -> str:
     """A list of plain labels is joined by "|"; any other list or object is JSON."""
-    if not isinstance(value, list | tuple | dict):
+    if not isinstance(value, (list, tuple, dict)):
         return as_text(value)
-    if not isinstance(value, dict) and all(PLAIN_LABEL.fullmatch(as_text(item)) for item in value):
-        return "|".join(map(as_text, value))
+    items = list(map(as_text, value))
+    if not isinstance(value, dict) and all(map(PLAIN_LABEL.fullmatch, items)):
+        return "|".join(items)
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -1,0 +1,198 @@
+"""Finding the text and the labels, and reading the label cells."""
+
+import csv
+import io
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from mlclf.data import Dataset, ReadOptions, label_matrix, read_dataset
+from mlclf.errors import InputError
+
+
+@pytest.fixture
+def cells(read):
+    """The labels that these cells of a label column become."""
+
+    def cells(*values, **options):
+        rows = [["text", "labels"], *([f"text {n}", value] for n, value in enumerate(values))]
+        csv.writer(file := io.StringIO()).writerows(rows)
+        return [labels for _, labels in read(file.getvalue(), **options)]
+
+    return cells
+
+
+JOINED = ["a,b", "a，b", "a|b", "a; b", "a、b", "a\nb", "['a', 'b']", '["a","b"]', "['a' 'b']"]
+
+
+@pytest.mark.parametrize("cell", [*JOINED, "[a, b]", "('a', 'b')", "a,b,", "a,b,a"])
+def test_joined_labels_are_split(cells, cell):
+    assert cells(cell, "c", "", "[]") == [("a", "b"), ("c",), (), ()]
+
+
+def test_each_row_may_join_its_labels_its_own_way(cells):
+    assert set(cells(*JOINED)) == {("a", "b")}
+
+
+def test_labels_that_look_alike_are_one(cells):
+    assert set(cells("财经", "财经 ", "财经\u3000", "\u200b财经")) == {("财经",)}
+    assert set(cells("café1", "cafe\u03011", "ｃafé１")) == {("café1",)}
+
+
+def test_values_are_kept_as_typed(read):
+    values = ["NA", "null", "007", "1.10", "nan", "None"]
+    content = "text,label\n" + "".join(f"{value},{value}\n" for value in values)
+    assert read(content) == [(value, (value,)) for value in values]
+
+
+@pytest.mark.parametrize("name", ["credit card", "A/B"])
+def test_a_space_or_slash_is_split_only_on_evidence(cells, notes, name):
+    first, second = name.replace("/", " ").split()
+    assert cells(name, "loan") == [(name,), ("loan",)]
+    assert "--label-separator" in notes.text
+    assert cells(f"{name}|loan", first) == [(name, "loan"), (first,)]
+    with pytest.raises(InputError, match="--label-separator"):
+        cells(name, first)
+    assert cells(name, first, label_separator="none")[0] == (name,)
+    assert cells(name, first, label_separator=name[len(first)])[0] == (first, second)
+
+
+def test_spaces_split_labels_that_also_stand_alone(cells):
+    assert cells("a b", "b c", "a c", "c a", "a b c", "a", "b", "c")[4] == ("a", "b", "c")
+
+
+def test_two_marks_in_one_cell_are_in_doubt(cells):
+    with pytest.raises(InputError, match=r"'Arts, Crafts\|Toys'.*--label-separator"):
+        cells("Arts, Crafts|Toys")
+    assert cells("Arts, Crafts|Toys", label_separator="|") == [("Arts, Crafts", "Toys")]
+
+
+def test_a_failed_lookup_is_no_label(cells):
+    with pytest.raises(InputError, match="spreadsheet error #N/A"):
+        cells("a", "#N/A")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("names.txt", "zero\none\ntwo\n"),
+        ("names.txt", "2\ttwo\n0\tzero\n"),
+        ("names.txt", "two,2\nzero,0\n"),
+        ("names.json", '{"two": 2, "zero": 0}'),
+        ("names.json", '["zero", "one", "two"]'),
+    ],
+)
+def test_ids_get_their_names(cells, save, name, content):
+    names = save(content, name)
+    assert cells("0 2", "2.0", "", label_names=names) == [("zero", "two"), ("two",), ()]
+    assert cells("[1, 0, 1]", "[0, 0, 0]", label_names=names) == [("zero", "two"), ()]
+    with pytest.raises(InputError, match="'3' is not in"):
+        cells("0", "3", label_names=names)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", ""), ("TRUE", "false"), ("是", "否")])
+def test_zero_one_columns(read, yes, no):
+    content = f"id,text,价格,class,age\n0,one,{yes},{yes},31\n1,two,{no},{no},45\n"
+    assert read(content) == [("one", ("价格", "class")), ("two", ())]
+
+
+def test_a_stray_value_in_a_zero_one_column_is_an_error(read):
+    with pytest.raises(InputError, match="row 5 has '-1' in the 0/1 column 'b'"):
+        read("text,a,b\n" + "one,1,0\n" * 4 + "two,0,-1\n")
+
+
+def test_numbered_label_columns_are_joined(read):
+    assert read("文本,标签1,标签2\n一,a,b\n二,b,\n") == [("一", ("a", "b")), ("二", ("b",))]
+
+
+def test_text_columns_are_joined(read):
+    content = "title,body,note,tags\nHi,there,again,a\n"
+    assert read(content) == [("Hi\nthere", ("a",))]
+    assert read(content, text_columns=("NOTE", "1")) == [("again\nHi", ("a",))]
+
+
+def test_nested_json(read):
+    record = json.dumps({"text": "one", "tags": [{"name": "a"}, {"name": "b"}, {"name": "a"}]})
+    with pytest.raises(InputError, match="Keys: name"):
+        read(record, "a.jsonl")
+    assert read(record, "a.jsonl", label_columns=("tags.name",)) == [("one", ("a", "b"))]
+    assert read('{"text": "one", "labels": {"a": 1, "b": 0}}', "a.jsonl") == [("one", ("a",))]
+
+
+def test_one_row_per_text_and_label_is_merged(read):
+    content = "text,label\none,a\ntwo,a\none,b\ntwo,c\nthree,b\n"
+    assert read(content) == [("one", ("a", "b")), ("two", ("a", "c")), ("three", ("b",))]
+    assert len(read(content, merge_rows=False)) == 5
+
+
+def test_a_rare_disagreement_is_not_merged(read, notes):
+    content = "text,label\n" + "".join(f"text {n},a\n" for n in range(60)) + "text 1,b\ntext 2,b\n"
+    assert len(read(content)) == 62
+    assert "--merge-rows" in notes.text
+    assert len(read(content, merge_rows=True)) == 60
+
+
+def test_a_label_that_is_also_a_column_name_makes_no_header(read):
+    content = "question\twhere is it\nanswer\tover there\nquestion\twhat is it\n"
+    assert len(read(content, "a.txt")) == 3
+
+
+def test_an_unfamiliar_header(read):
+    rows = [f"a longer message number {n},{'ab'[n % 2]}\n" for n in range(30)]
+    assert read("msg,kind\n" + "".join(rows)) == read("".join(rows))
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read("msg,kind\n" + "".join(rows[:3]))
+    assert len(read("msg,kind\n" + "".join(rows[:3]), header=True)) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("text,topic,category\none,a,b\n", {}, "could be topic or category.*--label-column"),
+        ("question,content,label\none,two,a\n", {}, "question or content.*--text-column"),
+        ("text,user,date\none,ann,2024-01-01\n", {}, "label column was not found"),
+        ("id,text\n1,one\n", {}, "label column was not found"),
+        ("text,label\none,a\n", {"label_columns": ("tags",)}, "no column 'tags'.*text, label"),
+    ],
+)
+def test_columns_in_doubt_get_a_message(read, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(content, **options)
+
+
+def test_label_matrix_and_fingerprint():
+    data = Dataset(["one", "two"], [("c", "a", "unseen"), ()])
+    y = label_matrix(data.labels, ["a", "b", "c"])
+    assert (y.dtype, y.shape, y.indices.tolist()) == (bool, (2, 3), [0, 2])
+    assert data.fingerprint() == Dataset(data.texts, [("a", "c", "unseen"), ()]).fingerprint()
+    assert data.fingerprint() != data.take([1, 0]).fingerprint()
+
+
+@pytest.mark.skipif("MLCLF_DATA" not in os.environ, reason="needs MLCLF_DATA")
+@pytest.mark.parametrize(
+    ("name", "options", "counts", "first"),
+    [
+        ("thucnews_dev.txt", {"label_names": "class.txt"}, (200, 10, 200), "game"),
+        ("thucnews_label_first.txt", {}, (200, 10, 200), "stocks"),
+        ("cooking.stackexchange.txt", {}, (200, 223, 469), "sauce cheese"),
+        ("duee_test.csv", {}, (200, 24, 215), "组织关系-裁员"),
+        ("robotics.csv", {}, (200, 135, 491), "soccer control"),
+        ("jigsaw_train.csv", {}, (200, 6, 51), ""),
+        ("goemotions_dev.tsv", {"label_names": "goemotions_labels.txt"}, (200, 26, 239), "neutral"),
+        ("tnews_dev.json", {}, (200, 15, 200), "news_entertainment"),
+        ("sentihood_dev.json", {"label_columns": ("opinions.aspect",)}, (200, 12, 155), "shopping"),
+        ("acsa_pairs.json", {"label_columns": ("aspect",)}, (160, 5, 200), "food"),
+        ("reviews_gbk.txt", {"overflow_column": "1"}, (200, 2, 200), "1"),
+        ("libmultilabel_made.txt", {}, (200, 45, 254), "trade"),
+    ],
+)
+def test_public_files_as_their_owners_ship_them(monkeypatch, name, options, counts, first):
+    monkeypatch.chdir(Path(os.environ["MLCLF_DATA"]) / "native")
+    data = read_dataset(name, ReadOptions(**options))
+    assert (len(data), len(data.classes), sum(map(len, data.labels))) == counts
+    assert data.labels[0] == tuple(first.split())
+    if options.keys() - {"label_names"}:
+        with pytest.raises(InputError, match="-column"):
+            read_dataset(name)

@@ -1,0 +1,147 @@
+"""Splits: shuffled, stratified, whole, and the same in every process."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from mlclf.data import label_matrix, read_records, stratified_folds, stratified_split, write_rows
+from mlclf.data.times import time_keys
+from mlclf.errors import InputError
+
+
+def sample(rows, labels=30):
+    """Distinct texts, and labels from common to rare, with the rows grouped by label."""
+    y = np.random.default_rng(0).random((rows, labels)) < 0.4 / np.arange(1, labels + 1)
+    return [f"text {row}" for row in range(rows)], csr_array(y[np.lexsort(y.T)])
+
+
+def test_a_split_is_stratified_and_shuffled():
+    texts, y = sample(2000)
+    kept, held = stratified_split(texts, y, 0.2, seed=0)
+    assert abs(len(held) - 400) <= 2
+    assert np.abs(y[held].sum(0) - 0.2 * y.sum(0)).max() <= 1.5
+    assert abs(np.corrcoef(kept, np.arange(len(kept)))[0, 1]) < 0.1
+    assert set(held) != set(stratified_split(texts, y, 0.2, seed=1)[1])
+
+
+def test_folds_are_stratified():
+    texts, y = sample(2000)
+    for held in stratified_folds(texts, y, 5, seed=0):
+        assert abs(len(held) - 400) <= 4
+        assert np.abs(y[held].sum(0) - 0.2 * y.sum(0)).max() <= 2
+
+
+@pytest.mark.parametrize("rows", [2, 5, 32, 33, 66])
+@pytest.mark.parametrize("share", [0.01, 0.2, 0.99])
+def test_every_row_is_used_and_no_side_is_empty(rows, share):
+    texts, y = sample(rows)
+    for parts in stratified_split(texts, y, share, 0), stratified_folds(texts, y, min(rows, 5), 0):
+        assert all(map(len, parts))
+        assert sorted(np.concatenate(parts)) == list(range(rows))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_repeats_stay_together_and_every_label_is_trained_on(seed):
+    texts, y = sample(200, labels=100)
+    texts = [texts[0] if row % 10 == 0 else text for row, text in enumerate(texts)]
+    kept, held = stratified_split(texts, y, 0.3, seed)
+    assert ((y[kept].sum(0) > 0) == (y.sum(0) > 0)).all()
+    for parts in (kept, held), stratified_folds(texts, y, 4, seed):
+        assert sum(any(row % 10 == 0 for row in part) for part in parts) == 1
+
+
+def test_one_distinct_text_cannot_be_split():
+    y = label_matrix([("a",)] * 3, ["a"])
+    assert list(map(len, stratified_split(["same"] * 3, y, 0.5, 0))) == [3, 0]
+    with pytest.raises(InputError, match="2 folds of 1 distinct"):
+        stratified_folds(["same"] * 3, y, 2, 0)
+
+
+@pytest.fixture
+def orders(tmp_path):
+    rows = [
+        {
+            "customer": f"c{row % 40}",
+            "day": f"2024/{row % 12 + 1}/{row % 28 + 1}",
+            "text": f"订单{row}还没有到",
+            "labels": ["a", "b", "c"][row % 3 :],
+        }
+        for row in range(200)
+    ]
+    write_rows(tmp_path / "orders.csv", rows)
+    return tmp_path / "orders.csv"
+
+
+def parts(folder, suffix="csv"):
+    return [read_records(folder / f"{name}.{suffix}").rows for name in ("train", "dev", "test")]
+
+
+def test_split_keeps_every_row_and_column(run, orders, tmp_path):
+    run("split", orders, "-o", tmp_path / "out", "--format", "xlsx")
+    train, dev, test = parts(tmp_path / "out", "xlsx")
+    assert (len(train), len(dev), len(test)) == (160, 20, 20)
+    assert sorted(train + dev + test, key=str) == sorted(read_records(orders).rows, key=str)
+
+
+def test_split_by_group(run, orders, tmp_path):
+    run("split", orders, "-o", tmp_path, "--group-column", "customer")
+    customers = [{row["customer"] for row in rows} for rows in parts(tmp_path)]
+    assert list(map(len, customers)) == [32, 4, 4]
+
+
+def test_groups_that_share_a_text_stay_together(run, save, tmp_path):
+    lines = [f"u{row},text {row // 2},a\n" for row in range(60)]
+    run("split", save("user,text,label\n" + "".join(lines)), "-o", tmp_path, "--group-column", 1)
+    assert sum(len({row["text"] for row in rows}) for rows in parts(tmp_path)) == 30
+
+
+def test_split_by_time(run, orders, tmp_path):
+    run("split", orders, "-o", tmp_path, "--time-column", "day")
+    train, dev, test = (
+        [tuple(map(int, row["day"].split("/"))) for row in rows] for rows in parts(tmp_path)
+    )
+    assert max(train) < min(dev) <= max(dev) < min(test)
+    assert abs(len(test) - 20) <= 2
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["9", "10", "45000.5"],
+        ["2024年2月1日", "2024年2月1日 9:30", "2024年10月1日"],
+        ["02/01/2024", "13/01/2024", "01/02/2024"],
+        ["01/02/2024", "01/13/2024", "02/01/2024"],
+        ["31 Jan 2024", "2024-02-01T09:00+08:00", "2024-02-01T02:00Z"],
+    ],
+)
+def test_times_sort_in_time(times):
+    first, second, third = time_keys(times, "when")
+    assert first < second < third
+
+
+@pytest.mark.parametrize("times", [["01/02/2024", "03/04/2024"], ["2024-01-01", ""], ["soon"]])
+def test_unclear_times_are_refused(times):
+    with pytest.raises(InputError, match="'when'"):
+        time_keys(times, "when")
+
+
+def test_split_overwrites_nothing_unasked(run, orders, save, tmp_path):
+    mine = save("mine", "test.csv")
+    with pytest.raises(InputError, match="--overwrite"):
+        run("split", orders, "-o", tmp_path)
+    source = orders.rename(tmp_path / "dev.csv")
+    with pytest.raises(InputError, match="also the input"):
+        run("split", source, "-o", tmp_path, "--overwrite")
+    assert (sorted(tmp_path.iterdir()), mine.read_text()) == ([source, mine], "mine")
+
+
+def test_a_split_is_the_same_under_any_hash_seed_and_locale(orders, tmp_path):
+    for seed, locale in ("1", "C"), ("2", "C.UTF-8"):
+        env = os.environ | {"PYTHONHASHSEED": seed, "LC_ALL": locale, "PYTHONUTF8": "0"}
+        command = [sys.executable, "-m", "mlclf", "split", orders, "-o", tmp_path / seed]
+        subprocess.run(command, env=env, check=True, capture_output=True)
+    assert parts(tmp_path / "1") == parts(tmp_path / "2")
