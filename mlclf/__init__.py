@@ -8,10 +8,21 @@ from mlclf.errors import InputError
 if TYPE_CHECKING:
     from mlclf.classifier import TextClassifier, load, make_classifier
     from mlclf.evaluation.evaluate import evaluate
+    from mlclf.explanation import explain
+    from mlclf.retuning import retune
     from mlclf.selection.voting import BootstrapVoting
 
 __version__ = "0.1.0"
-__all__ = ["BootstrapVoting", "InputError", "TextClassifier", "evaluate", "load", "make_classifier"]
+__all__ = [
+    "BootstrapVoting",
+    "InputError",
+    "TextClassifier",
+    "evaluate",
+    "explain",
+    "load",
+    "make_classifier",
+    "retune",
+]
 
 # These load on use, so that the command line starts quickly.
 _HOMES = {
@@ -19,6 +30,8 @@ _HOMES = {
     "load": "classifier",
     "make_classifier": "classifier",
     "evaluate": "evaluation.evaluate",
+    "explain": "explanation",
+    "retune": "retuning",
     "BootstrapVoting": "selection.voting",
 }
 

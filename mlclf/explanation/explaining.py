@@ -1,0 +1,127 @@
+"""From the members' evidence to weighted words of the original texts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from mlclf.classifier import TextClassifier, as_texts
+from mlclf.errors import InputError, unknown
+from mlclf.explanation import evidence
+from mlclf.explanation.records import Explanation, Reason, Span
+from mlclf.kernels import tokens
+from mlclf.model import Model
+from mlclf.text.corpus import Corpus
+
+_CHUNK = 128  # texts at a time, which bounds the table of projected tokens
+
+Labels = Sequence[Sequence[Any]]
+
+
+def explain(
+    classifier: TextClassifier, texts: Iterable[str], labels: Labels | None = None
+) -> list[Explanation]:
+    """For each text, the words that drove each predicted label, likeliest label first.
+
+    A text that gets no label has its likeliest one explained. `labels`, a list of names for each
+    text, asks about those instead.
+    """
+    return list(stream_explanations(classifier, texts, labels))
+
+
+def stream_explanations(
+    classifier: TextClassifier, texts: Iterable[str], labels: Labels | None = None
+) -> Iterator[Explanation]:
+    """The same, a few texts at a time."""
+    check_is_fitted(classifier)
+    model, texts = classifier.model_, as_texts(texts)
+    if labels is not None and len(labels) != len(texts):
+        raise InputError(f"There are {len(texts):,} texts but labels for {len(labels):,}.")
+    for start in range(0, len(texts), _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        yield from _explain(model, texts[chunk], labels and labels[chunk])
+
+
+def _explain(model: Model, texts: list[str], labels: Labels | None) -> Iterator[Explanation]:
+    answers = model.answer(texts)
+    if labels is None:
+        likeliest = answers.scores.argmax(axis=1)
+        labels = [own or [model.classes[likeliest[row]]] for row, own in enumerate(answers.labels)]
+    # A text is read once for each of its labels, so that a term has just one weight.
+    rows = np.repeat(np.arange(len(texts)), [len(own) for own in labels])
+    columns = _columns(model, labels)
+    corpus = model.read([texts[row] for row in rows], trace=True)
+    method, weights = _word_weights(model, corpus, columns)
+    logits = model.calibration.mix([member.logits(corpus) for member in model.members])
+    words = corpus.terms("words")
+
+    def reason(index: int) -> Reason:
+        own, cell = slice(*words.offsets[index : index + 2]), (rows[index], columns[index])
+        spans = _spans(corpus, index, words.starts[own], words.ends[own], weights[own])
+        return Reason(
+            label=model.classes[columns[index]],
+            score=float(answers.scores[cell]),
+            predicted=bool(answers.chosen[cell]),
+            base=float(logits[index, columns[index]] - weights[own].sum()),
+            spans=sorted(spans, key=lambda span: -span.weight),
+        )
+
+    indices = iter(range(len(rows)))
+    for text, names in zip(texts, labels, strict=True):
+        own = list(islice(indices, len(names)))
+        found = evidence.sentence_attention(model.members, corpus, own[0]) if own else None
+        sentences = _spans(corpus, own[0], *found) if found else []
+        yield Explanation(text, list(map(reason, own)), method, sentences)
+
+
+def _columns(model: Model, labels: Labels) -> np.ndarray:
+    columns = {str(name): column for column, name in enumerate(model.classes)}
+    try:
+        return np.array([columns[str(name)] for own in labels for name in own], np.int64)
+    except KeyError as error:
+        raise unknown("label", error.args[0], columns) from None
+
+
+def _word_weights(model: Model, corpus: Corpus, labels: np.ndarray) -> tuple[str, np.ndarray]:
+    """Each word's part in the mixed logit. A term's weight is spread evenly over its characters."""
+    filled = corpus.codes != tokens.BLANK
+    filled_before = np.concatenate([[0], filled.cumsum()])
+    steps, methods = np.zeros(len(filled) + 1), set()
+    for share, member in zip(model.calibration.weights, model.members, strict=True):
+        method, by_view = evidence.weigh(member, corpus, labels)
+        methods.add(method)
+        for view, weights in by_view.items():
+            _, _, starts, ends = corpus.terms(view)
+            density = share * weights / (filled_before[ends] - filled_before[starts])
+            steps += np.bincount(starts, density, len(steps))
+            steps -= np.bincount(ends, density, len(steps))
+    weight_before = np.concatenate([[0], (steps.cumsum()[:-1] * filled).cumsum()])
+    words = corpus.terms("words")
+    # Rounding clears the running sums' noise from words that have no weight.
+    weights = (weight_before[words.ends] - weight_before[words.starts]).round(7)
+    return "+".join(sorted(methods)), weights
+
+
+def _spans(
+    corpus: Corpus, index: int, starts: np.ndarray, ends: np.ndarray, weights: np.ndarray
+) -> list[Span]:
+    """Spans of the corpus's code points as spans of one raw text. They never overlap."""
+    text, spans = corpus.texts[index], list[Span]()
+    raw = (array.tolist() for array in (*corpus.raw_spans(starts, ends), weights))
+    for start, end, weight in zip(*raw, strict=True):
+        if spans and start < spans[-1].end:  # one character, such as "…", folded into several
+            earlier = spans.pop()
+            start, weight = earlier.start, weight + earlier.weight
+        piece = _trimmed(text[start:end])
+        spans.append(Span(start, start + len(piece), piece, weight))
+    return spans
+
+
+def _trimmed(piece: str) -> str:
+    """A raw span runs up to the next word, over any spaces and invisible characters."""
+    end = len(piece)
+    while end > 1 and (piece[end - 1] == " " or not piece[end - 1].isprintable()):
+        end -= 1
+    return piece[:end]

@@ -1,0 +1,61 @@
+"""What an explanation holds."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Span(NamedTuple):
+    """`text` is the original text's `[start:end]`, counted in code points."""
+
+    start: int
+    end: int
+    text: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a label scores as it does. `base` and the spans' weights add up to its mixed logit."""
+
+    label: Any
+    score: float
+    predicted: bool
+    base: float  # what no word accounts for
+    spans: list[Span]  # a span for each word, from the most in favour to the most against
+
+    def top(self, count: int) -> list[Span]:
+        """The words that speak most for the label."""
+        return [span for span in self.spans[:count] if span.weight > 0]
+
+    def shades(self) -> list[tuple[Span, float]]:
+        """The spans worth colouring, in the text's order, each with a strength from -1 to 1."""
+        # A logit of one is the least that earns full colour, so that faint evidence looks faint.
+        scale = max([1.0, *(abs(span.weight) for span in self.spans)])
+        shaded = ((span, span.weight / scale) for span in sorted(self.spans))
+        return [(span, strength) for span, strength in shaded if abs(strength) >= 0.15]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    text: str
+    reasons: list[Reason]
+    method: str  # "contributions", "attention" or "deletion"; a mix of members joins them by "+"
+    sentences: list[Span]  # attention over the sentences, from a model that has it
+
+    def as_dict(self, top: int) -> dict[str, Any]:
+        """The explanation as JSON takes it, with each label's `top` spans."""
+        reasons = [
+            {
+                "label": reason.label,
+                "score": round(reason.score, 6),
+                "predicted": reason.predicted,
+                "spans": _as_dicts(reason.top(top)),
+            }
+            for reason in self.reasons
+        ]
+        sentences = {"sentences": _as_dicts(self.sentences)} if self.sentences else {}
+        return {"text": self.text, "method": self.method, "reasons": reasons, **sentences}
+
+
+def _as_dicts(spans: list[Span]) -> list[dict[str, Any]]:
+    return [span._asdict() | {"weight": round(span.weight, 4)} for span in spans]
