@@ -1,13 +1,17 @@
 """`mlclf evaluate`: a saved model's figures on a labelled file."""
 
+import logging
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from mlclf.cli.app import command
 from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
 from mlclf.cli.training import AsJson, ModelFolder
+
+log = logging.getLogger(__name__)
 
 
 @command
@@ -16,12 +20,26 @@ def evaluate(
     file: Annotated[str, Argument(help="Labelled texts that the model was not trained on.")],
     reading: Reading,
     as_json: AsJson = False,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Also write a report, with charts and errors."),
+    ] = None,
 ) -> None:
     """Score a saved model on labelled texts, overall and label by label."""
     import mlclf
 
-    data = reading.dataset(file)
-    figures = mlclf.evaluate(mlclf.load(model), data.texts, data.labels)
+    data, classifier = reading.dataset(file), mlclf.load(model)
+    if report:
+        from mlclf.reports import write_report
+
+        name, title = model.resolve().name, f"Evaluation on {Path(file).name}"
+        judged = write_report(
+            report, {name: classifier}, data.texts, data.labels, title, inputs=[file]
+        )
+        figures = judged[name]
+        log.info(f"Wrote {report}.")
+    else:
+        figures = mlclf.evaluate(classifier, data.texts, data.labels)
     if as_json:
         print_json(figures)
         return

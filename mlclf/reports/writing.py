@@ -1,0 +1,121 @@
+"""Filling the templates."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+import mlclf
+from mlclf.classifier import TextClassifier, as_texts
+from mlclf.data import atomic_write
+from mlclf.errors import InputError
+from mlclf.evaluation.uncertainty import RESAMPLES
+from mlclf.explanation import Explanation, Keywords
+from mlclf.reports import charts, highlights
+from mlclf.reports.findings import Findings
+from optimizers import Result, Step, importance
+
+FIGURE_NAMES = {
+    "micro_f1": "Micro-F1",
+    "macro_f1": "Macro-F1",
+    "jaccard": "Jaccard",
+    "subset_accuracy": "Subset accuracy",
+    "hamming_loss": "Hamming loss",
+}
+Paths = Iterable[Path | str]
+
+
+def write_report(
+    path: Path | str,
+    classifiers: Mapping[str, TextClassifier],
+    texts: Iterable[str],
+    labels: Any,
+    title: str = "Evaluation",
+    search: Result | None = None,
+    history: Sequence[Step] | None = None,
+    notes: Sequence[str] = (),
+    inputs: Paths = (),
+) -> dict[str, dict[str, Any]]:
+    """Judge named models on labelled texts. The first is shown in detail, the rest against it.
+
+    `search` adds its convergence and which settings mattered, and `history` the convergence of a
+    swarm over weights. `path` is refused if it is one of `inputs`. Returns each model's
+    figures, as `mlclf.evaluate` gives them.
+    """
+    texts = as_texts(texts)
+    if not (classifiers and texts):
+        raise InputError("A report needs at least one model and one text.")
+    models = {name: Findings(classifier, texts, labels) for name, classifier in classifiers.items()}
+    (first_name, first), *others = models.items()
+    page = {
+        "title": title,
+        "notes": notes,
+        "models": models,
+        "first_name": first_name,
+        "first": first,
+        "tests": {name: findings.against(first) for name, findings in others},
+        "curves": charts.precision_recall(models),
+        "label_map": charts.label_map(first.labels.values()),
+        "search": search,
+        "search_chart": search and charts.convergence(search.history, search.trials),
+        "importance": importance(search) if search and search.best_trial else {},
+        "swarm_chart": charts.convergence(history or [], []),
+    }
+    _write(path, "report.html", page, inputs)
+    return {name: findings.figures for name, findings in models.items()}
+
+
+def write_explanations(
+    path: Path | str,
+    explanations: Sequence[Explanation],
+    keywords: Keywords | None = None,
+    title: str = "Explanations",
+    notes: Sequence[str] = (),
+    inputs: Paths = (),
+) -> None:
+    """Show texts with the words that drove their labels, after any keywords."""
+    page = {"title": title, "notes": notes, "explanations": explanations, "keywords": keywords}
+    _write(path, "explanations.html", page, inputs)
+
+
+def _write(path: Path | str, template: str, page: dict[str, Any], inputs: Paths) -> None:
+    html = _templates().get_template(template).render(page)
+    with atomic_write(path, inputs) as file:
+        file.write(html.encode("utf-8", "replace"))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"shown": _shown, "setting": _setting}
+    templates.globals |= {
+        "version": mlclf.__version__,
+        "figure_names": FIGURE_NAMES,
+        "resamples": RESAMPLES,
+        "pieces": highlights.pieces,
+        "sentence_texts": highlights.sentence_texts,
+    }
+    return templates
+
+
+def _shown(value: float | None, style: str = ",") -> str:
+    """A number in a format of Python's. The style "points" is a share in percent."""
+    if value is None:
+        return "–"
+    if style.endswith("points"):
+        value, style = 100 * value, style.removesuffix("points") + "f"
+    return format(value, style).replace("-", "−")
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return ", ".join(map(str, value))
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
