@@ -1,17 +1,23 @@
-"""The settings, defaults and search ranges that most networks have in common."""
+"""The settings, defaults, search ranges and last layer that most networks have in common."""
 
 from typing import Annotated, Any
 
-from mlclf.settings import setting
+from torch import Tensor
+from torch.nn import functional
+
+from mlclf.networks.base import Batch, Network
+from mlclf.settings import Sizes, setting
 from mlclf.task import Profile
 from optimizers import Choice, Real
 
 Dropout = Annotated[float, setting("share of the features dropped in training", 0, 0.95)]
+KernelSizes = Annotated[Sizes, setting("tokens under each kernel")]
 Filters = Annotated[int, setting("filters of each kernel", 1, 8192)]
 Hidden = Annotated[int, setting("recurrent units in each direction", 1, 4096)]
 AttentionWidth = Annotated[int, setting("width of the layer that scores attention", 1, 4096)]
 
 DROPOUTS = Real(0, 0.6)
+KERNELS = Choice([(1, 2, 3), (2, 3, 4), (3, 4, 5), (1, 3, 5)])
 WIDTHS = Choice([32, 64, 128])
 
 _TOKENS_TO_SEE = 8_000_000  # long texts get fewer epochs, which bounds the time
@@ -30,3 +36,23 @@ def plain_defaults(profile: Profile, **own: Any) -> dict[str, Any]:
         "rate": 6e-3,
         "vector_rate": 3e-2,
     } | own
+
+
+class PoolingNetwork(Network):
+    """A network that pools each text into one vector, which dropout and `head` turn into logits."""
+
+    @staticmethod
+    def defaults(profile: Profile) -> dict[str, Any]:
+        return plain_defaults(profile)
+
+    def pool(self, *arguments: Any, **named: Any) -> tuple[Tensor, Tensor | None]:
+        """The vectors [texts, features], and any weights that pooling gave, [texts, width]."""
+        raise NotImplementedError
+
+    def forward(self, *arguments: Any) -> Tensor:
+        features = self.pool(*arguments)[0]
+        return self.head(functional.dropout(features, self.settings.dropout, self.training))[None]
+
+    def focus(self, *batches: Batch) -> Tensor | None:
+        weights = self.pool(*batches)[1]
+        return None if weights is None else weights[:1, : len(batches[0].tokens)]

@@ -9,13 +9,23 @@ from mlclf.networks.base import Batch
 
 def pad(rows: Tensor, offsets: Tensor, picks: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """Texts end to end (`rows`, or `rows[picks]`) as [texts, width, dim] with zeros, and a mask."""
-    lengths = offsets.diff()
-    steps = torch.arange(max(int(lengths.max()), 1), device=rows.device)
-    mask, places = steps < lengths[:, None], offsets[:-1, None] + steps
+    return pad_spans(rows, offsets[:-1], offsets.diff(), picks)
+
+
+def pad_spans(
+    rows: Tensor, starts: Tensor, lengths: Tensor, picks: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The same for any runs of tokens."""
+    mask = mask_of(lengths, max(int(lengths.max()), 1))
+    places = starts[:, None] + torch.arange(mask.shape[1], device=rows.device)
     if picks is not None:
         places = functional.pad(picks, (0, 1))[places * mask]
     with_zeros = functional.pad(rows, (0, 0, 0, 1))
     return functional.embedding(places.where(mask, len(rows)), with_zeros), mask
+
+
+def mask_of(lengths: Tensor, width: int) -> Tensor:
+    return torch.arange(width, device=lengths.device) < lengths[:, None]
 
 
 def embed(table: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -38,6 +48,28 @@ def masked_max(values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
     """Each feature's maximum over a text (0 in an empty one) and its place: [texts, features]."""
     best, places = values.masked_fill(~mask[..., None], -torch.inf).max(dim=1)
     return best.where(mask[:, :1], 0), places
+
+
+def windows(values: Tensor, size: int) -> Tensor:
+    """Each position beside its neighbours, with zeros past the ends: [texts, width, size * dim].
+
+    A linear layer on these is a convolution that keeps the length. Padding must hold zeros.
+    """
+    framed = functional.pad(values, (0, 0, (size - 1) // 2, size // 2))
+    return torch.cat([framed[:, tap : tap + values.shape[1]] for tap in range(size)], dim=2)
+
+
+class FeatureMaps(nn.Module):
+    """Convolutions of several sizes and ReLU: [texts, width, inputs] -> [texts, width, outputs]."""
+
+    def __init__(self, inputs: int, filters: int, sizes: tuple[int, ...]) -> None:
+        super().__init__()
+        self.sizes, self.outputs = sizes, filters * len(sizes)
+        self.kernels = nn.ModuleList(nn.Linear(size * inputs, filters) for size in sizes)
+
+    def forward(self, values: Tensor) -> Tensor:
+        pairs = zip(self.kernels, self.sizes, strict=True)
+        return torch.cat([kernel(windows(values, size)) for kernel, size in pairs], dim=2).relu()
 
 
 class Attention(nn.Module):

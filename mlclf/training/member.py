@@ -60,7 +60,7 @@ class NetworkMember(Member):
         vocabularies = [task.vocabulary(view, selection) for view in views]
         with seeded(settings["seed"]), torch.no_grad():
             network = _build(settings, vocabularies, len(task.classes))
-            network.head.bias[:] = torch.from_numpy(_prior_logits(task))
+            network.head.bias[:] = torch.from_numpy(prior_logits(task))
             network.read_names(vocabularies[0].encode(task.names))
             if vectors.vectors != "random":
                 for table, vocabulary in zip(network.vectors, vocabularies, strict=True):
@@ -145,6 +145,6 @@ def _build(settings: Settings, vocabularies: list[Vocabulary], labels: int) -> N
     return architecture(own, shape)
 
 
-def _prior_logits(task: Task) -> np.ndarray:
+def prior_logits(task: Task) -> np.ndarray:
     share = (task.train.truth.sum(axis=0) + 0.5) / (len(task.train.corpus) + 1)
     return np.log(share if task.exclusive else share / (1 - share))

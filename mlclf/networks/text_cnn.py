@@ -1,0 +1,26 @@
+"""The plain Text-CNN (Kim 2014). It is Text-CNNM with a slope of 0, so it has the same kernel."""
+
+from typing import Any, ClassVar
+
+from mlclf.networks.common import DROPOUTS, KERNELS, plain_defaults
+from mlclf.networks.text_cnnm import TextCNNM
+from mlclf.task import Profile
+from optimizers import Choice
+
+_FILTERS = Choice([64, 128, 256])
+
+
+class TextCNN(TextCNNM):
+    space: ClassVar = {"kernel_sizes": KERNELS, "filters": _FILTERS, "dropout": DROPOUTS}
+
+    @staticmethod
+    def defaults(profile: Profile) -> dict[str, Any]:
+        return plain_defaults(profile, dim=128, kernel_sizes=(1, 2, 3), filters=128, rate=3e-3)
+
+
+class CNN(TextCNN):
+    space: ClassVar = TextCNN.space | {"kernel_sizes": Choice([(1,), (2,), (3,), (5,)])}
+
+    @staticmethod
+    def defaults(profile: Profile) -> dict[str, Any]:
+        return TextCNN.defaults(profile) | {"kernel_sizes": (3,), "filters": 256}
