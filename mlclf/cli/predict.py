@@ -1,6 +1,5 @@
 """`mlclf predict`: labels for new texts, a chunk of rows at a time."""
 
-import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,6 @@ from typer import Argument, Option
 from mlclf.cli.app import command
 from mlclf.cli.reading import Reading
 from mlclf.errors import InputError
-
-log = logging.getLogger(__name__)
 
 
 @command
@@ -32,7 +29,7 @@ def predict(
     """Label new texts. Each row keeps its columns, and gains labels and scores."""
     import mlclf
     from mlclf.data.predictions import write_predictions
-    from mlclf.data.read import open_texts
+    from mlclf.data.read import open_texts, report_reading
     from mlclf.data.table import Table
     from mlclf.data.writers import writer_class
 
@@ -48,4 +45,4 @@ def predict(
     classifier = mlclf.load(model, device=device)
     count = write_predictions(classifier, table, columns, output, top, inputs=[file or "-"])
     if not text:
-        log.info(f"Read {table}: {count:,} rows; text from {' + '.join(map(repr, columns))}.")
+        report_reading(table, count, columns)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from mlclf.data import names
 from mlclf.data.label_cells import SEPARATOR, holds_flags
-from mlclf.data.labels import as_text
+from mlclf.data.labels import as_text, clean_labels
 from mlclf.data.table import FEW, Row, Table
 from mlclf.errors import InputError
 
@@ -62,14 +63,14 @@ def label_columns(table: Table, rows: Sequence[Row], texts: Sequence[str]) -> li
         if len({names.stem(column) for column in columns}) > 1:
             raise _in_doubt(table, "label", columns)
         if columns:
-            return columns
+            return columns + _run_on(table, rows, columns[-1])
     flags = [column for column in free if holds_flags(column_values(rows, column))]
     if len(flags) > 1:
         if set(likely) <= set(flags):
             return flags
         raise _in_doubt(table, "label", likely + flags)
     if len({names.stem(column) for column in likely}) == 1:
-        return likely
+        return likely + _run_on(table, rows, likely[-1])
     rest = [column for column in free if any(_head(table, column))]
     if len(rest) > 1 or len(table.head) >= FEW:
         rest = [column for column in rest if not _holds_ids(table, column)]
@@ -77,6 +78,16 @@ def label_columns(table: Table, rows: Sequence[Row], texts: Sequence[str]) -> li
     if len(rest) == 1 and (not table.named or len(free) == 1) and _recurs(table, rest[0]):
         return rest
     raise _in_doubt(table, "label", likely)
+
+
+def _run_on(table: Table, rows: Sequence[Row], column: str) -> list[str]:
+    """The nameless columns after a label column, where people type a row's further labels."""
+    after = list(enumerate(table.columns))[table.columns.index(column) + 1 :]
+    nameless = [c for _, c in takewhile(lambda pair: pair[1] == names.unnamed(pair[0]), after)]
+    if not nameless:
+        return []
+    first, second = (set(clean_labels(column_values(rows, c))) for c in (column, nameless[0]))
+    return nameless if first & second else []
 
 
 def asked_columns(table: Table, asked: Sequence[str]) -> list[str]:

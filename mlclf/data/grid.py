@@ -6,7 +6,7 @@ from itertools import islice
 
 from mlclf.data import names
 from mlclf.data.header import Cells, filled_width, header_row, title_rows, usual_width
-from mlclf.data.labels import as_text, clean_label
+from mlclf.data.labels import clean_label
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import Row, Table, peek
 from mlclf.errors import InputError, unknown
@@ -17,8 +17,9 @@ Numbered = tuple[int, Cells]  # with the line that the row starts on
 
 
 def grid_table(
-    name: str, form: str, grid: Iterable[Numbered], options: ReadOptions, delimiter: str = " "
+    name: str, form: str, grid: Iterable[Numbered], options: ReadOptions, delimiter: str = ""
 ) -> Table:
+    """The table in a grid. A sheet has no `delimiter`."""
     head, grid = peek(grid)
     rows = [cells for _, cells in head]
     top = header_row(name, rows, options)
@@ -60,7 +61,8 @@ def _fit(
 ) -> Iterator[Row]:
     """Rows under their column names. In a single column, a gap is an empty text."""
     width = len(columns)
-    if overflow and not names.locate(overflow, columns):
+    spill = overflow and names.locate(overflow, columns)
+    if overflow and not spill:
         raise unknown("column", overflow, columns)
     gaps, short, first_short = 0, 0, 0
     for line, cells in grid:
@@ -74,15 +76,18 @@ def _fit(
             short, first_short = short + 1, first_short or line
             cells = cells + [""] * (width - len(cells))
         elif len(cells) > width and (surplus := filled_width(cells[width:])):
-            if not overflow:
+            if not delimiter:  # a note beside the table, in a column of its own
+                beside = map(names.unnamed, range(width, width + surplus))
+                yield dict(zip([*columns, *beside], cells, strict=False))
+                continue
+            if not spill:
                 raise InputError(
                     f"{name}, line {line}: {width + surplus} cells where {width} were expected. "
                     f"Put a cell that holds {delimiter!r} in quotes, or name its column "
                     "(by name or number) with --overflow-column."
                 )
-            start = columns.index(names.locate(overflow, columns) or "")
-            span = slice(start, start + surplus + 1)
-            cells[span] = [delimiter.join(map(as_text, cells[span]))]
+            span = slice(columns.index(spill), columns.index(spill) + surplus + 1)
+            cells[span] = [delimiter.join(cells[span])]
         yield dict(zip(columns, cells, strict=False))
     if short:
         log.info(

@@ -42,8 +42,14 @@ def read_texts(source: Any, options: ReadOptions = DEFAULTS) -> list[str]:
     """The texts in a source that needs no labels, one for each row, blank ones too."""
     table, columns = open_texts(source, options)
     texts = row_texts(list(table.rows), columns, table.name)
-    log.info(f"Read {table}: {len(texts):,} rows; text from {_quoted(columns)}.")
+    report_reading(table, len(texts), columns)
     return texts
+
+
+def report_reading(table: Table, rows: int, text_columns: Sequence[str], *notes: str) -> None:
+    """The one line that says how a source was read."""
+    parts = [f"{rows:,} rows", f"text from {_quoted(text_columns)}", *notes]
+    log.info(f"Read {table}: {'; '.join(parts)}.")
 
 
 def open_texts(source: Any, options: ReadOptions = DEFAULTS) -> tuple[Table, list[str]]:
@@ -76,7 +82,7 @@ def read_records(source: Any, options: ReadOptions = DEFAULTS) -> Records:
     rows = list(table.rows)
     if not rows:
         raise InputError(f"{table.name} has no rows. Expected rows with a text and its labels.")
-    if table.form == "JSON":  # a key may first turn up late
+    if table.form in ("JSON", "xlsx"):  # a column may first turn up late
         table.columns = list(dict.fromkeys(chain.from_iterable(rows)))
     for_labels = asked_columns(table, options.label_columns)
     for_text = text_columns(table, options.text_columns, taken=for_labels)
@@ -87,17 +93,15 @@ def read_records(source: Any, options: ReadOptions = DEFAULTS) -> Records:
     except InputError as error:
         raise InputError(f"{table.name}: {str(error).rstrip('.')}.") from error
     records = Records(table, rows, Dataset(texts, labels), for_text, for_labels)
-    notes = [how, *_drop_textless_rows(records)]
+    notes = _drop_textless_rows(records)
     if not any(records.dataset.labels):
         raise InputError(
             f"{table.name}: no row has both a text in {_quoted(for_text)} and a label in "
             f"{_quoted(for_labels)}. Name other columns with --text-column or --label-column."
         )
     notes += _merge_rows(records, options.merge_rows)
-    log.info(
-        f"Read {table}: {len(records.dataset):,} rows, {len(records.dataset.classes):,} labels; "
-        f"text from {_quoted(for_text)}; {'; '.join(notes)}."
-    )
+    how = f"{len(records.dataset.classes):,} {how}"
+    report_reading(table, len(records.dataset), for_text, how, *notes)
     return records
 
 

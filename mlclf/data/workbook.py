@@ -73,6 +73,9 @@ def _rows(name: str, sheet: Any, archive: zipfile.ZipFile | None = None) -> Iter
         carried: dict[int, tuple[Any, int]] = {}  # by column: the value, and its last row
         width = 0
         for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            if not values:
+                yield number, []
+                continue
             width = max(width, len(values))
             cells = [*map(_cell, values), *[""] * (width - len(values))]
             for column, last in merges.get(number, ()):

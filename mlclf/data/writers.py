@@ -8,19 +8,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date, time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import orjson
 
 from mlclf.data.atomic import atomic_write
 from mlclf.data.delimited import FORMULA
 from mlclf.data.label_cells import DOUBTFUL_MARKS, MARKS
 from mlclf.data.labels import as_text
+from mlclf.data.score_text import ScorePrinter
 from mlclf.data.table import Row
 from mlclf.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
 
 PLAIN_LABEL = re.compile(rf"[^\[({{#{''.join(MARKS)}{DOUBTFUL_MARKS}]+")
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
@@ -40,7 +39,7 @@ class RowWriter:
     def start(self, header: list[str]) -> None:
         """Write what comes before the rows."""
 
-    def write(self, rows: Sequence[Row], scores: "np.ndarray | None" = None) -> None:
+    def write(self, rows: Sequence[Row], scores: np.ndarray | None = None) -> None:
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -58,13 +57,14 @@ class RowWriter:
 class JsonWriter(RowWriter):
     tabular = False
 
-    def write(self, rows: Sequence[Row], scores: "np.ndarray | None" = None) -> None:
-        if scores is not None:
-            keys = [b"," + orjson.dumps(name) + b":" for name in self.classes]
-            printed = _print_scores(scores, [b"{" + keys[0][1:], *keys[1:]], b"}")
-            pairs = zip(rows, map(orjson.Fragment, printed), strict=True)
-            rows = [{**row, "scores": fragment} for row, fragment in pairs]
-        self.file.writelines(map(_json_line, rows))
+    def start(self, header: list[str]) -> None:
+        keys = [orjson.dumps(name) + b":" for name in self.classes]
+        prefixes = [(b"," if index else b',"scores":{') + key for index, key in enumerate(keys)]
+        self.printer = ScorePrinter(prefixes, b"}}\n")
+
+    def write(self, rows: Sequence[Row], scores: np.ndarray | None = None) -> None:
+        ends = [b"}\n"] * len(rows) if scores is None else self.printer(scores)
+        self.file.writelines(_json(row)[:-1] + end for row, end in zip(rows, ends, strict=True))
 
 
 class CsvWriter(RowWriter):
@@ -72,13 +72,12 @@ class CsvWriter(RowWriter):
     needs_quotes = re.compile(r'[,;"\t\r\n]')
 
     def start(self, header: list[str]) -> None:
+        self.printer = ScorePrinter([self.delimiter.encode()] * len(self.classes), b"\r\n")
         # Without the byte-order mark, Excel reads UTF-8 as the system's own code page.
         self.file.write("\ufeff".encode() + self.line(header) + b"\r\n")
 
-    def write(self, rows: Sequence[Row], scores: "np.ndarray | None" = None) -> None:
-        ends = [b"\r\n"] * len(rows)
-        if scores is not None:
-            ends = _print_scores(scores, [self.delimiter.encode()] * len(self.classes), b"\r\n")
+    def write(self, rows: Sequence[Row], scores: np.ndarray | None = None) -> None:
+        ends = [b"\r\n"] * len(rows) if scores is None else self.printer(scores)
         pairs = zip(rows, ends, strict=True)
         self.file.writelines(self.line(self.cells(row)) + end for row, end in pairs)
 
@@ -115,7 +114,7 @@ class XlsxWriter(RowWriter):
         self.sheet.freeze_panes = "A2"
         self.sheet.append(list(map(self.cell, header)))
 
-    def write(self, rows: Sequence[Row], scores: "np.ndarray | None" = None) -> None:
+    def write(self, rows: Sequence[Row], scores: np.ndarray | None = None) -> None:
         self.count += len(rows)
         self.check(self.count, self.MAX_ROWS, "rows")
         numbers = [[]] * len(rows) if scores is None else scores.astype(float).round(6).tolist()
@@ -196,29 +195,8 @@ def _cell_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _json_line(row: Row) -> bytes:
+def _json(row: Row) -> bytes:
     try:
-        return orjson.dumps(row, default=str, option=orjson.OPT_APPEND_NEWLINE)
+        return orjson.dumps(row, default=str)
     except orjson.JSONEncodeError:  # an id too long for 64 bits
-        exact = {
-            key: value if key == "scores" else orjson.Fragment(json.dumps(value, default=str))
-            for key, value in row.items()
-        }
-        return orjson.dumps(exact, option=orjson.OPT_APPEND_NEWLINE)
-
-
-def _print_scores(scores: "np.ndarray", prefixes: list[bytes], end: bytes) -> list[bytes]:
-    """Each row of scores to six decimals, each score after its prefix.
-
-    Scores lie in [0, 1], so all rows are equally long, and digits go into copies of one template.
-    """
-    import numpy as np
-
-    template = b"".join(prefix + b"0.000000" for prefix in prefixes) + end
-    ends = np.cumsum([len(prefix) + 8 for prefix in prefixes])
-    lines = np.tile(np.frombuffer(template, np.uint8), (len(scores), 1))
-    rest = np.rint(scores.astype(float).clip(0, 1) * 1e6).astype(np.int32)
-    for place in 1, 2, 3, 4, 5, 6, 8:
-        rest, digit = np.divmod(rest, 10)
-        lines[:, ends - place] = digit + ord("0")
-    return lines.view(f"S{len(template)}").ravel().tolist()
+        return json.dumps(row, ensure_ascii=False, default=str).encode(errors="replace")

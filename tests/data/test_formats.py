@@ -72,6 +72,7 @@ SAME_ROWS = {
     "nan.jsonl": JSONL.replace("[]", "NaN"),
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "packed.jsonl.gz": gzip.compress(JSONL.encode()),
+    "note.xlsx": workbook(data=[*GRID[:2], [*GRID[2], "ask Ann"], GRID[3]]),
     "book.xlsx": workbook(data=GRID),
     "offset.xlsx": workbook(notes=[["Read me"]], data=[["Title"], [], *([None, *r] for r in GRID)]),
 }
@@ -141,6 +142,12 @@ def test_merged_cells_count_in_every_row(read):
     grid = [["label", "text"], ["a", "one"], [None, "two"], [None, "three"]]
     rows = read(workbook(merge="A2:A3", data=grid), "a.xlsx")
     assert rows == [("one", ("a",)), ("two", ("a",)), ("three", ())]
+
+
+def test_labels_may_run_on_into_nameless_columns(read):
+    book = workbook(data=[["text", "labels"], ["one", "a", "b", "c"], ["two", "b"]])
+    expected = [("one", ("a", "b", "c")), ("two", ("b",))]
+    assert read(book, "a.xlsx") == read("text,labels,,\none,a,b,c\ntwo,b,,\n") == expected
 
 
 def test_several_sheets_of_data_need_a_choice(read):

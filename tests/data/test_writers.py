@@ -4,6 +4,7 @@ import csv
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pytest
 from hypothesis import example, given, settings
@@ -17,6 +18,7 @@ from mlclf.data import (
     read_records,
     write_rows,
 )
+from mlclf.data.score_text import ScorePrinter
 from mlclf.errors import InputError
 
 AWKWARD = [*"ab 好😀,;|/、\"'=-+@[]{}#\\\t\n\r\0\x1f\u2028", "_x000D_", "NA", "007", "__label__a"]
@@ -42,6 +44,13 @@ def test_what_is_written_reads_back(suffix, rows):
             if suffix == ".tsv" and {"\r", "\n"} & set(expected):
                 expected = expected.replace("\t", " ")
             assert read[column] == expected
+
+
+def test_scores_print_to_six_decimals():
+    scores = np.random.default_rng(0).random((500, 3), np.float32) ** 8
+    scores[0] = 0, 1, 0.9999996
+    printed = ScorePrinter([b"a=", b" ", b", long="], b"!")(scores)
+    assert printed == [b"a=%.6f %.6f, long=%.6f!" % tuple(row) for row in scores.tolist()]
 
 
 def test_formulas_stay_text(tmp_path):
