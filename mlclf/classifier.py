@@ -53,9 +53,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         task = pipeline.prepare(as_texts(texts), labels, dev and (as_texts(dev[0]), dev[1]), given)
         return self.adopt(pipeline.fit(self.model, given, task))
 
-    def adopt(self, model: Model) -> Self:
-        """Become the face of a model that is already trained."""
-        model.freeze(self._settings.get("device", "auto"))
+    def adopt(self, model: Model, freeze: bool = True) -> Self:
+        """Become the face of a trained model. Freezing it costs memory, and speeds prediction."""
+        if freeze:
+            model.freeze(self._settings.get("device", "auto"))
         self.model_, self.classes_ = model, np.array(model.classes)
         return self
 

@@ -17,6 +17,8 @@ Arrays = dict[str, np.ndarray]
 class Monitor:
     """Lets a caller watch training and end it early. This one never does."""
 
+    struck = False  # whether it has ended a training
+
     def after_step(self, done: float) -> bool:
         """Given the share of the steps that is done, whether to stop now."""
         return False

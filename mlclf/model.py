@@ -43,6 +43,7 @@ class Model:
     members: list[Member]
     calibration: Calibration
     rule: Rule
+    merit: float  # the metric on validation texts, turned so that higher is better
 
     def freeze(self, device: str) -> None:
         """Get ready to predict many texts on a device."""

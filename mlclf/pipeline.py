@@ -13,7 +13,7 @@ from mlclf.evaluation.calibration import calibrate
 from mlclf.evaluation.decisions import DecisionSettings
 from mlclf.member import Member, Monitor, Settings
 from mlclf.model import Model
-from mlclf.settings import pick
+from mlclf.settings import keys, pick
 from mlclf.task import Task, make_task
 from mlclf.text.corpus import TextSettings
 
@@ -25,6 +25,7 @@ def prepare(
 ) -> Task:
     """The task, cut into tokens as the checked settings say."""
     task = make_task(texts, labels, dev, pick(TextSettings, given), given.get("seed", 0))
+    decisions.check(pick(DecisionSettings, given), task.label_counts, task.classes)
     source = "split off" if task.split_off else "given"
     log.info(
         f"{len(task.classes):,} labels, {'one' if task.exclusive else 'any number'} a text; "
@@ -37,11 +38,11 @@ def prepare(
 def fit(model: str, given: Settings, task: Task) -> Model:
     """All the stages, from checked settings."""
     settings = configuration.resolve(model, given, task.profile)
-    decisions.check(pick(DecisionSettings, settings), task.label_counts, task.classes)
     members = [train(plan, task) for plan in plans(settings)]
     if cut := task.train.corpus.count_cut():
         log.info(f"{cut:,} training texts were cut at max_tokens={settings['max_tokens']}.")
     fitted = assemble(members, task, settings)
+    log.info(f"Reached {describe_merit(fitted)}.")
     return refit(fitted, task) if settings["refit"] and task.split_off else fitted
 
 
@@ -52,14 +53,15 @@ def plans(settings: Settings) -> Iterator[dict[str, Any]]:
         yield dict(settings)
         return
     if settings["wide"]:
-        yield {**settings, "model": "linear"}
+        own = (key for stage in configuration.stages_of("linear") for key in keys(stage))
+        yield {"model": "linear"} | {key: settings[key] for key in own}
     kinds = ("words", "chars") if settings["tokens"] == "both" else (settings["tokens"],)
     # A network that reads the same views for either kind of token is trained once.
     kinds = tuple({entry.network.views(kind): kind for kind in kinds}.values())
     count = settings["ensemble"]
     populations = [count] if entry.network.stacks and count else [1] * count
     for index, (kind, size) in enumerate((kind, size) for kind in kinds for size in populations):
-        yield {**settings, "tokens": kind, "ensemble": size, "seed": settings["seed"] + index}
+        yield {**settings, "tokens": kind, "ensemble": size, "seed": settings["seed"] ^ index}
 
 
 def train(plan: Settings, task: Task, monitor: Monitor | None = None) -> Member:
@@ -75,10 +77,36 @@ def assemble(
     calibration = calibrate(logits, truth, task.exclusive)
     scores, wanted = calibration.probabilities(logits), pick(DecisionSettings, settings)
     rule = decisions.tune(scores, truth, wanted, task.label_counts, task.classes)
+    merit = decisions.merit(wanted.metric, truth, rule.choose(scores))
     shared = dict(settings), task.classes, task.form, task.label_counts
-    return Model(*shared, members, calibration, rule)
+    return Model(*shared, members, calibration, rule, merit)
 
 
-def refit(model: Model, task: Task) -> Model:
-    """Train each member again with the validation texts too. The mix and thresholds carry over."""
-    return replace(model, members=[train(member.settings, task.whole) for member in model.members])
+def refit(model: Model, task: Task, monitor: Monitor | None = None) -> Model:
+    """Train each member again, with the validation texts too. The mix and thresholds carry over.
+
+    A network's second training differs enough from its first that the two share its weight. Other
+    members are replaced. One that the monitor cuts short stays as it was.
+    """
+    monitor, members, weights = monitor or Monitor(), [], []
+    for member, weight in zip(model.members, model.calibration.weights, strict=True):
+        kept = [member]
+        if not monitor.after_step(0):
+            plan = member.settings | {"seed": member.settings["seed"] ^ 0x5EED}
+            again = train(plan, task.whole, monitor)
+            if not monitor.struck:
+                kept = [member, again] if models.find(plan["model"]).network_path else [again]
+        members += kept
+        weights += [weight / len(kept)] * len(kept)
+    calibration = replace(model.calibration, weights=np.array(weights))
+    return replace(model, members=members, calibration=calibration)
+
+
+def figure(metric: str, merit: float) -> float:
+    """A merit as its metric is usually given."""
+    return 1 - merit if metric == "hamming_loss" else merit
+
+
+def describe_merit(model: Model) -> str:
+    metric = model.settings["metric"]
+    return f"{metric} {figure(metric, model.merit):.4f} on the validation texts"

@@ -63,6 +63,10 @@ def check(given: Mapping[str, Any], stages: Iterable[type]) -> dict[str, Any]:
     return checked
 
 
+def keys(stage: type) -> tuple[str, ...]:
+    return tuple(_annotations(stage))
+
+
 def describe(stage: type) -> list[tuple[str, str]]:
     """The key and the line of help of each of a stage's settings."""
     return [(key, hint.__metadata__[-1].description) for key, hint in _annotations(stage).items()]

@@ -53,6 +53,7 @@ def save(model: Model, given: dict[str, Any], folder: Path) -> None:
         "classes": model.classes,
         "form": model.form,
         "label_counts": model.label_counts,
+        "merit": model.merit,
         "given": given,
         "settings": model.settings,
         "members": [_describe(member, model.settings) for member in model.members],
@@ -136,7 +137,8 @@ def _restore(description: dict[str, Any], arrays: Arrays) -> Model:
     rivalry = description["calibration"]["rivalry"]
     calibration = Calibration(arrays["mix"], arrays["biases"], rivalry, least == most == 1)
     rule = Rule(arrays["thresholds"], **description["rule"])
-    return Model(shared, classes, description["form"], (least, most), members, calibration, rule)
+    form, merit = description["form"], description["merit"]
+    return Model(shared, classes, form, (least, most), members, calibration, rule, merit)
 
 
 def _with_tuples(settings: dict[str, Any]) -> dict[str, Any]:

@@ -52,22 +52,23 @@ def read_targets(
 
 
 def _is_indicator(labels: Any) -> bool:
-    """Whether every row is the same number (two or more) of zeros and ones."""
+    """Whether it is an array of numbers with several columns, or such rows of zeros and ones."""
     if not len(labels) or not isinstance(labels[0], list | tuple | np.ndarray):
         return False
     width = len(labels[0])
-    if width < 2 or any(np.ndim(row) != 1 or len(row) != width for row in labels[:100]):
+    if width < 2 or any(not hasattr(row, "__len__") or len(row) != width for row in labels):
         return False
-    try:
-        values = np.asarray(labels)
-    except ValueError:  # rows of several lengths
-        return False
+    values = np.asarray(labels)
+    if isinstance(labels, np.ndarray) and values.dtype.kind in "biuf":
+        return True
     return values.dtype.kind in "biufO" and bool(((values == 0) | (values == 1)).all())
 
 
 def _read_matrix(labels: Any, columns: list[Any] | None, classes: Sequence[Any] | None) -> Targets:
     form: Form = "sparse" if sparse.issparse(labels) else "matrix"
-    matrix = sparse.csr_array(labels if form == "sparse" else np.asarray(labels, bool), copy=True)
+    if form == "matrix" and (labels := np.asarray(labels)).dtype == object:
+        labels = labels.astype(bool)
+    matrix = sparse.csr_array(labels, copy=True)
     matrix.eliminate_zeros()
     matrix.sum_duplicates()
     if (matrix.data != 1).any():

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from mlclf.data import stratified_split
 from mlclf.errors import InputError
+from mlclf.selection.voting import BootstrapVoting, count_kept
 from mlclf.settings import setting
 from mlclf.targets import Form, read_targets
 from mlclf.text.corpus import Corpus, TextSettings
@@ -103,8 +104,6 @@ class Task:
 
     def vocabulary(self, view: str, settings: SelectionSettings) -> Vocabulary:
         """The terms of a view that the vote keeps."""
-        from mlclf.selection.voting import count_kept
-
         key = view, settings.min_count, settings.scorer, settings.resamples
         if key not in self._rankings:
             self._rankings[key] = (
@@ -116,17 +115,9 @@ class Task:
         if kept == len(candidates):
             return candidates
         if ranking is None:
-            ranking = self.vote(candidates, settings).ranking_
+            ranking = vote(self.train, candidates, settings, self.seed).ranking_
             self._rankings[key] = candidates, ranking
         return candidates.only(np.sort(ranking[:kept]))
-
-    def vote(self, candidates: Vocabulary, settings: SelectionSettings) -> Any:
-        """The `BootstrapVoting` fitted to these terms."""
-        from mlclf.selection.voting import BootstrapVoting
-
-        voters = slice(None, None, 1 + len(self.train.corpus) // _VOTERS)
-        voting = BootstrapVoting(1.0, settings.scorer, settings.resamples, random_state=self.seed)
-        return voting.fit(candidates.count(self.train.corpus)[voters], self.train.truth[voters])
 
     def vectors(self, vocabulary: Vocabulary, settings: VectorSettings) -> np.ndarray:
         """First vectors for a vocabulary. They are learnt among all terms, voted for or not."""
@@ -136,6 +127,14 @@ class Task:
             self._vectors[key] = terms, first_vectors(corpus, terms, settings, self.seed)
         terms, vectors = self._vectors[key]
         return vectors[np.concatenate([[0], terms.look_up(vocabulary.keys)])]
+
+
+def vote(
+    part: Part, candidates: Vocabulary, settings: SelectionSettings, seed: int
+) -> BootstrapVoting:
+    voters = slice(None, None, 1 + len(part.corpus) // _VOTERS)
+    voting = BootstrapVoting(1.0, settings.scorer, settings.resamples, random_state=seed)
+    return voting.fit(candidates.count(part.corpus)[voters], part.truth[voters])
 
 
 def make_task(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 _CANDIDATES = 32  # labels of each text that the fit looks at
-_LABEL_PULL = 4.0  # how hard a label's own bias is drawn toward the shared one
+_LABEL_PULL = 10.0  # how hard a label's own bias is drawn toward the shared one
 _MIX_PULL = 10.0  # how hard the members' weights are drawn toward each other
 _SCALE_PULL = 0.02  # keeps the weights finite when the validation texts are all answered right
 
@@ -22,7 +22,7 @@ class Calibration:
     exclusive: bool
 
     def mix(self, logits: Sequence[np.ndarray]) -> np.ndarray:
-        mixed = np.tile(self.biases.astype(np.float32), (len(logits[0]), 1))
+        mixed = np.broadcast_to(self.biases, logits[0].shape).astype(np.float32, order="C")
         for weight, own in zip(self.weights, logits, strict=True):
             mixed += np.float32(weight) * own
         return mixed
@@ -40,7 +40,7 @@ def calibrate(logits: Sequence[np.ndarray], truth: np.ndarray, exclusive: bool) 
     members, labels = len(logits), truth.shape[1]
     spreads = np.array([own.std() + 1e-6 for own in logits])
     centres = np.array([own.mean() for own in logits])
-    columns = _candidates(sum(own / spread for own, spread in zip(logits, spreads, strict=True)))
+    columns = likeliest(np.tensordot(1 / spreads, logits, 1), _CANDIDATES)
     inputs = np.stack([np.take_along_axis(own, columns, axis=1) for own in logits]).astype(float)
     inputs = (inputs - centres[:, None, None]) / spreads[:, None, None]
     truth = np.take_along_axis(truth, columns, axis=1)
@@ -89,6 +89,7 @@ def _total(mixed: np.ndarray) -> np.ndarray:
     return top + np.log(np.exp(mixed - top).sum(axis=1, keepdims=True))
 
 
-def _candidates(logits: np.ndarray) -> np.ndarray:
-    count = min(_CANDIDATES, logits.shape[1])
+def likeliest(logits: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each text's highest logits, in no order."""
+    count = min(count, logits.shape[1])
     return np.argpartition(logits, -count, axis=1)[:, -count:]

@@ -56,7 +56,7 @@ class Rule:
         counts = np.count_nonzero(chosen, axis=1)
         for bound, texts in (self.least, counts < self.least), (self.most, counts > self.most):
             if texts.any():
-                chosen[texts] = _top(self._leads(scores[texts]), bound)
+                chosen[texts] = _top(self._leads(scores)[texts], bound)
         return chosen
 
     def to_review(self, scores: np.ndarray, chosen: np.ndarray) -> np.ndarray | None:
@@ -107,7 +107,9 @@ def tune(
 def merit(metric: Metric, truth: np.ndarray, chosen: np.ndarray) -> float:
     """A metric of dense answers, turned so that higher is better and 1 is perfect."""
     texts, labels = np.nonzero(chosen)
-    return _merit(metric, texts, labels, truth[texts, labels], truth.sum(axis=1), truth.sum(axis=0))
+    return merit_of_cells(
+        metric, texts, labels, truth[texts, labels], truth.sum(axis=1), truth.sum(axis=0)
+    )
 
 
 def break_even(logits: np.ndarray, truth: sparse.csr_array, exclusive: bool) -> float:
@@ -154,7 +156,9 @@ class _Candidates:
 
     def merit(self, metric: Metric, threshold: float) -> float:
         on = self.scores > threshold
-        return _merit(metric, self.texts[on], self.labels[on], self.right[on], *self.true_counts)
+        return merit_of_cells(
+            metric, self.texts[on], self.labels[on], self.right[on], *self.true_counts
+        )
 
 
 def _best_threshold(candidates: _Candidates, metric: Metric) -> float:
@@ -175,7 +179,7 @@ def _per_label(scores: np.ndarray, truth: np.ndarray, shared: float) -> np.ndarr
     return shared + (own - shared) * support / (support + _PSEUDO_TEXTS)
 
 
-def _merit(
+def merit_of_cells(
     metric: Metric,
     texts: np.ndarray,
     labels: np.ndarray,
@@ -183,6 +187,7 @@ def _merit(
     true_by_text: np.ndarray,
     true_by_label: np.ndarray,
 ) -> float:
+    """The same from the chosen cells, whether each is right, and the counts of true labels."""
     groups, true = (labels, true_by_label) if metric == "macro_f1" else (texts, true_by_text)
     hits, given = np.bincount(groups, right, len(true)), np.bincount(groups, minlength=len(true))
     mistakes = true + given - 2 * hits

@@ -61,7 +61,17 @@ class TextCNNM(Network):
 
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
-        return {"wide": True, "refit": True, "vectors": "random"}
+        rows = profile.rows
+        return {
+            "wide": True,
+            "refit": rows < 100_000,
+            "vectors": "random",
+            "epochs": min(max(round(120_000 / rows), 3 if rows < 300_000 else 1), 16),
+            "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,
+            "rate": 5e-3,
+            "vector_rate": 2e-2,
+            "token_dropout": 0.1,
+        }
 
     def forward(self, batch: Batch) -> Tensor:
         features = self.activate(self._pool(batch))  # [networks, texts, features]

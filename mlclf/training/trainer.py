@@ -81,7 +81,8 @@ def train(
                     break
             network.eval()
             if validation is not None:
-                best.consider(epoch, _validate(network, validation, exclusive))
+                scores = _validate(network, validation, exclusive)
+                best.consider(epoch, scores, validation.truth.shape[0])
                 stop |= monitor.after_epoch(step / total, float(best.scores.max()))
                 # A falling rate brings late gains, so a lull in the first half does not count.
                 stop |= epoch - max(best.epochs.max(), settings.epochs // 2) >= settings.patience
@@ -140,8 +141,8 @@ def _backward(
         (loss if len(pieces) == 1 else loss * len(piece) / len(texts)).backward()
     if len(pieces) > 1:
         for weights in network.vectors.parameters():
-            assert weights.grad is not None
-            weights.grad = weights.grad.coalesce()  # Adam takes each row once
+            if weights.grad is not None and weights.grad.is_sparse:
+                weights.grad = weights.grad.coalesce()  # Adam takes each row once
 
 
 def _validate(network: Network, validation: Examples, exclusive: bool) -> np.ndarray:
@@ -171,9 +172,13 @@ class _Best:
         self._live = [parameter.detach().view(population, -1) for parameter in trained]
         self._kept = [torch.empty_like(weights) for weights in self._live]
         self.epochs, self.scores = np.zeros(population, int), np.full(population, -1.0)
+        self._peaks = np.zeros(population)
 
-    def consider(self, epoch: int, scores: np.ndarray) -> None:
-        for network in np.flatnonzero(scores >= self.scores):
+    def consider(self, epoch: int, scores: np.ndarray, texts: int) -> None:
+        """A later epoch has had a lower rate, so it loses only by more than chance would give."""
+        self._peaks = np.maximum(self._peaks, scores)
+        chance = 0.5 * np.sqrt(self._peaks * (1 - self._peaks) / texts)
+        for network in np.flatnonzero(scores >= self._peaks - chance):
             self.epochs[network], self.scores[network] = epoch, scores[network]
             for kept, live in zip(self._kept, self._live, strict=True):
                 kept[network] = live[network]

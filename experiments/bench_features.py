@@ -1,0 +1,100 @@
+"""Seconds for each feature, through Python and the command line, on small and large made-up data.
+
+`bench_models` times every model's training and prediction.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import mlclf
+from experiments.harness import markdown, timed
+from experiments.synthetic import make_dataset
+from mlclf import pipeline
+from mlclf.data import Dataset, read_dataset
+from mlclf.data.writers import write_rows
+from mlclf.selection.ranking import rank_terms
+from mlclf.text.corpus import Corpus, TextSettings
+from mlclf.text.vectors import VectorSettings, first_vectors
+from mlclf.text.vocabulary import Vocabulary
+
+Actions = dict[str, Callable[[], Any]]
+
+
+def through_python(data: Dataset, file: Path, folder: Path) -> Actions:
+    texts, labels = data.texts, data.labels
+    corpus, model = Corpus(texts, TextSettings()), mlclf.TextClassifier()
+    words = Vocabulary.learn(corpus, "words", min_count=2)
+    return {
+        "read": lambda: read_dataset(file),
+        "segment": lambda: Corpus(texts, TextSettings()).terms("words"),
+        "split": lambda: pipeline.prepare(texts, labels, None, {}),
+        "vote": lambda: rank_terms(texts, labels, {}, top=15),
+        "Word2vec": lambda: first_vectors(corpus, words, VectorSettings(), seed=0),
+        "train, fast preset": lambda: mlclf.TextClassifier(preset="fast").fit(texts, labels),
+        "train": lambda: model.fit(texts, labels),
+        "save": lambda: model.save(folder),
+        "load": lambda: mlclf.load(folder),
+        "predict": lambda: model.predict(texts),
+        "predict 100 texts, one by one": lambda: [model.predict([text]) for text in texts[:100]],
+        "evaluate": lambda: mlclf.evaluate(model, texts, labels),
+        "thresholds": lambda: mlclf.retune(model, texts, labels, 0.9),
+        "explain 100 texts": lambda: mlclf.explain(model, texts[:100]),
+    }
+
+
+def through_commands(data: Dataset, file: Path, folder: Path) -> Actions:
+    commands: dict[str, list[Any]] = {
+        "start": ["--help"],
+        "read": ["inspect", file],
+        "split": ["split", file, "-o", folder / "split", "--overwrite"],
+        "vote": ["features", file],
+        "train, fast preset": ["train", file, "-o", folder, "--set", "preset=fast"],
+        "train": ["train", file, "-o", folder],
+        "load": ["predict", folder, "--text", data.texts[0]],
+        "predict": ["predict", folder, file],
+        "evaluate": ["evaluate", folder, file],
+        "thresholds": ["thresholds", folder, file, "--min-precision", 0.9],
+        "explain one text": ["explain", folder, "--text", data.texts[0]],
+    }
+    run = partial(subprocess.run, capture_output=True, check=True)
+    program = sys.executable, "-m", "mlclf"
+    return {name: partial(run, [*program, *map(str, words)]) for name, words in commands.items()}
+
+
+def time_all(interface: Callable[..., Actions], rows: int) -> dict[str, float]:
+    data = make_dataset(rows, labels=30, chinese=True)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "data.csv")
+        write_rows(
+            file, [{"text": t, "labels": n} for t, n in zip(data.texts, data.labels, strict=True)]
+        )
+        actions = interface(data, file, Path(folder, "model"))
+        return {name: timed(action)[0] for name, action in actions.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", type=int, default=[1_000, 50_000])
+    time_all(through_python, 300)  # a warm-up
+    interfaces = {"Python": through_python, "command": through_commands}
+    columns = {
+        f"{name}, {rows:,} texts": time_all(interface, rows)
+        for name, interface in interfaces.items()
+        for rows in parser.parse_args().rows
+    }
+    features = dict.fromkeys(name for column in columns.values() for name in column)
+    cells = (
+        [name, *(f"{column[name]:.3g}" if name in column else "" for column in columns.values())]
+        for name in features
+    )
+    print(markdown(["seconds", *columns], cells))
+
+
+if __name__ == "__main__":
+    main()

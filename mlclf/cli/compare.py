@@ -1,0 +1,102 @@
+"""`mlclf compare`: several models side by side on the same texts."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from mlclf.cli.app import command
+from mlclf.cli.reading import Reading
+from mlclf.cli.tables import print_json, print_table
+from mlclf.cli.training import AsJson, TrainFile, Training
+from mlclf.errors import InputError
+
+if TYPE_CHECKING:
+    from mlclf.comparison import Contender
+
+_FORMATS = {"hamming_loss": ".5f", "train_seconds": ".1f", "texts_per_second": ",.0f"}
+_LATEX_NAMED = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+
+
+@command
+def compare(
+    train: TrainFile,
+    training: Training,
+    reading: Reading,
+    test: Annotated[str | None, Argument(help="Test texts; else a fifth is held out.")] = None,
+    models: Annotated[
+        str, Option(metavar="A,B,C", help="Names of models, config files and saved model folders.")
+    ] = "text-cnnm,label-attention,centroid,linear",
+    seeds: Annotated[int, Option(min=1, help="Train each model with this many seeds.")] = 1,
+    folds: Annotated[int | None, Option(min=2, help="Cross-validate on the one file.")] = None,
+    as_json: AsJson = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")] = None,
+    latex: Annotated[Path | None, Option(metavar="FILE", help="Also write it as LaTeX.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
+) -> None:
+    """Train and score several models on the same texts, in one table."""
+    from mlclf import comparison
+    from mlclf.data import atomic_write
+    from mlclf.data.writers import write_rows
+
+    inputs = [file for file in (train, test, training.dev) if file]
+    for output in csv, latex, report:
+        if output and any(output.resolve() == Path(file).resolve() for file in inputs):
+            raise InputError(f"{output} is also the input. Name another file to write.")
+    given = training.settings()
+    given.pop("model", None)
+    names = [name.strip() for name in models.split(",")]
+    entrants = comparison.contenders(names, given)
+    data, test_data = reading.dataset(train), reading.dataset(test) if test else None
+    dev, seed = training.validation(reading), int(given.get("seed", 0))
+    tested = comparison.compare(entrants, data, test_data, dev, seeds, folds, seed)
+
+    rows = [entrant.summary() for entrant in entrants]
+    header = ["model", *comparison.FIGURES, "train_seconds", "texts_per_second"]
+    cells = [[row["model"], *(_cell(row, name) for name in header[1:])] for row in rows]
+    if as_json:
+        print_json(rows)
+    else:
+        if len(entrants) == 2 and all(entrant.saved for entrant in entrants):
+            _print_by_label(*entrants)
+        print_table(header, cells)
+    if csv:
+        write_rows(csv, rows)
+    if latex:
+        with atomic_write(latex) as file:
+            file.write(_as_latex(header, cells).encode())
+    if report:
+        from mlclf.reports import write_report
+
+        classifiers = {entrant.name: entrant.classifier for entrant in entrants}
+        notes = ["This shows the last of several runs."] if seeds > 1 or folds else []
+        write_report(report, classifiers, tested.texts, tested.labels, notes=notes)
+
+
+def _cell(row: dict[str, Any], name: str) -> str:
+    numbers = [number for number in (row[name], row[f"{name}_std"]) if number is not None]
+    return " ± ".join(format(number, _FORMATS.get(name, ".4f")) for number in numbers) or "-"
+
+
+def _print_by_label(first: "Contender", second: "Contender") -> None:
+    before, after = ({r["label"]: r for r in c.runs[0]["per_label"]} for c in (first, second))
+    rows = []
+    for label, counts in (before | after).items():
+        f1s = [side.get(label, {}).get("f1") or 0.0 for side in (before, after)]
+        rows.append([label, counts["support"], *f1s, f1s[1] - f1s[0]])
+    header = ["label", "support", f"F1 {first.name}", f"F1 {second.name}", "change"]
+    print_table(header, sorted(rows, key=lambda row: row[-1]))
+    print()
+
+
+def _as_latex(header: list[str], cells: list[list[str]]) -> str:
+    def line(row: list[str]) -> str:
+        plain = (
+            re.sub(r"[\\~^&%$#_{}]", lambda m: _LATEX_NAMED.get(m[0], f"\\{m[0]}"), c) for c in row
+        )
+        return " & ".join(plain).replace("±", r"$\pm$") + r" \\"
+
+    begin = rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}"
+    body = [r"\hline", line(header), r"\hline", *map(line, cells), r"\hline"]
+    return "\n".join([begin, *body, r"\end{tabular}", ""])

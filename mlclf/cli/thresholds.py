@@ -1,0 +1,43 @@
+"""`mlclf thresholds`: retune a saved model without training it."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mlclf.cli.app import command
+from mlclf.cli.reading import Reading
+from mlclf.cli.tables import print_json, print_table
+from mlclf.cli.training import AsJson, Assignments, Metric, ModelFolder, parse_assignments
+
+log = logging.getLogger(__name__)
+
+
+@command
+def thresholds(
+    model: ModelFolder,
+    file: Annotated[str, Argument(help="Labelled texts that the model was not trained on.")],
+    reading: Reading,
+    min_precision: Annotated[
+        float | None, Option(help="Mark answers for review until the rest are this precise.")
+    ] = None,
+    metric: Metric = None,
+    assignments: Assignments = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Save here, and leave the model as it is.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Retune a saved model's thresholds. Precision and recall are over the answered texts."""
+    import mlclf
+
+    settings = parse_assignments(assignments) | ({"metric": metric} if metric else {})
+    classifier, data = mlclf.load(model), reading.dataset(file)
+    summary = mlclf.retune(classifier, data.texts, data.labels, min_precision, **settings)
+    classifier.save(output or model)
+    log.info(f"Saved the new thresholds in {output or model}.")
+    if as_json:
+        print_json(summary)
+    else:
+        print_table(["figure", "value"], summary.items())

@@ -1,0 +1,121 @@
+"""The default recipe: a swarm over settings, an ensemble of the best, a swarm over their mix."""
+
+import logging
+import time
+from pathlib import Path
+
+from mlclf import configuration, pipeline
+from mlclf.errors import InputError
+from mlclf.model import Model
+from mlclf.search import spaces
+from mlclf.search.job import Deadline, Job
+from mlclf.search.mixing import tune_mix
+from mlclf.search.spaces import Space
+from mlclf.search.trials import Trained, Workshop
+from optimizers import Result, Trial, minimize
+
+log = logging.getLogger(__name__)
+
+OPTIMIZERS = {"swarm": "auto", "textbook": "textbook", "random": "random", "tpe": "tpe"}
+_TOP_PARTICLES = 5
+_HOPELESS = 5  # failures with no success, which point at the given settings and not at the trials
+_MOST_TO_FINISH = 0.4  # of the time, set aside for training the best trials again
+_TO_MIX = 0.04  # of the time, set aside for mixing, saving and the report
+
+
+def space_of(job: Job) -> Space:
+    """The user's space or the model's, less the settings that the user gave."""
+    space = spaces.model_space(configuration.resolve(job.model, job.given, job.task.profile))
+    if job.options.space:
+        space = spaces.read_space(job.options.space, job.model)
+    space = {key: dimension for key, dimension in space.items() if key not in job.given}
+    if not space:
+        raise InputError("The given settings leave nothing to search. Use `mlclf train`.")
+    return space
+
+
+def run(job: Job, space: Space, journal: Path, fingerprint: str) -> tuple[Model, Result]:
+    top = job.swarm.top_particles or _TOP_PARTICLES
+    deadline = job.deadline.share(1 - _TO_MIX)
+    workshop = Workshop(job, deadline, keep=2 * top)
+    result = _try_settings(workshop, space, top, journal, fingerprint)
+    finished = sum(trial.state == "complete" for trial in result.trials)
+    log.info(f"{finished} of {result.nfev} trials ran to their end.")
+    if result.reason == "interrupted":
+        job.notes.append("It was interrupted, and kept the best so far. Run it again to go on.")
+        deadline = Deadline(time.time())
+    if not finished:
+        job.notes.append("No trial finished in the time, so the model is only partly trained.")
+
+    trained = _train_best(workshop, _finalists(result, top), deadline) or workshop.first_attempt
+    trained = trained or workshop.train(workshop.settings(result.x), job.deadline)
+    members, logits, _ = map(list, zip(*trained, strict=True))
+    settings = workshop.settings(result.x)
+    model = pipeline.assemble(members, job.task, settings, logits)
+    model = tune_mix(model, logits, job.task.held_out.truth.toarray())
+    log.info(f"Mixed {len(members)} members: {pipeline.describe_merit(model)}.")
+    return model, result
+
+
+def _try_settings(
+    workshop: Workshop, space: Space, top: int, journal: Path, fingerprint: str
+) -> Result:
+    job, options, defaults = workshop.job, workshop.job.options, workshop.settings({})
+    refits = defaults["refit"] and job.task.split_off
+    most_to_finish = _MOST_TO_FINISH * workshop.deadline.left
+
+    def should_stop(result: Result) -> bool:
+        _report(result, defaults["metric"])
+        if result.failures == result.nfev >= _HOPELESS:
+            return True
+        to_finish = sum(
+            workshop.seconds_to_train(trial) + 1.2 * refits * trial.data["training_seconds"]
+            for trial in _finalists(result, top)
+        )
+        next_trial = sum(trial.seconds for trial in result.trials) / result.nfev
+        return workshop.deadline.left < min(to_finish, most_to_finish) + next_trial / 2
+
+    return minimize(
+        workshop,
+        space,
+        budget=options.trials,
+        seconds=workshop.deadline.seconds(),
+        guesses=[spaces.start_in(space, defaults)],
+        sampler=OPTIMIZERS[options.optimizer],
+        swarm=job.swarm.flight(),
+        journal=journal,
+        fingerprint=fingerprint,
+        jobs=None if options.cluster and options.jobs == 1 else options.jobs,
+        cluster=options.cluster,
+        callback=should_stop,
+        seed=job.seed,
+    )
+
+
+def _finalists(result: Result, top: int) -> list[Trial]:
+    """The best trials that are not neighbours, then the defaults: no luck picked those."""
+    complete = [trial for trial in result.trials if trial.state == "complete"]
+    best = result.best_apart(top) if complete else []
+    return best + [trial for trial in complete if trial.number == 0 and trial not in best]
+
+
+def _train_best(workshop: Workshop, trials: list[Trial], deadline: Deadline) -> list[Trained]:
+    """The distinct members of these trials, as many as are in hand or fit in the time."""
+    trained: dict[int, Trained] = {}
+    for trial in trials:
+        if trained and workshop.seconds_to_train(trial) > max(deadline.left, 0):
+            workshop.job.notes.append(f"There was no time to add trial {trial.number} to the mix.")
+            continue
+        parts = workshop.train(workshop.settings(trial.params), Deadline(workshop.deadline.moment))
+        trained |= {id(part): part for part in parts}
+    return list(trained.values())
+
+
+def _report(result: Result, metric: str) -> None:
+    trial = result.trials[-1]
+    if trial.state == "failed":
+        log.info(f"Trial {trial.number} failed: {str(trial.error).strip().splitlines()[-1]}")
+        return
+    value, best = (pipeline.figure(metric, 1 - value) for value in (trial.value, result.fun))
+    outcome = f"{metric} {value:.4f}" if trial.state == "complete" else "stopped early"
+    log.info(f"Trial {trial.number}: {outcome} in {trial.seconds:.1f} s; best {best:.4f}.")

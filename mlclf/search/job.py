@@ -1,0 +1,88 @@
+"""What a search is asked to do, and the clock that it runs against."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from mlclf.member import Monitor
+from mlclf.settings import setting
+from mlclf.task import Task
+
+DEFAULT_SECONDS = 300
+
+_NumberOrName = Annotated[float | str, pydantic.Field(union_mode="left_to_right")]
+
+
+@dataclass(frozen=True)
+class SwarmSettings:
+    """An absent one is chosen by the recipe."""
+
+    particles: Annotated[int | None, setting("size of the swarm", 1, 1000)] = None
+    iterations: Annotated[int | None, setting("most moves of the swarm", 1, 1_000_000)] = None
+    inertia: Annotated[_NumberOrName | None, setting("a number, or a schedule's name")] = None
+    c1: Annotated[_NumberOrName | None, setting("pull toward a particle's own best")] = None
+    c2: Annotated[_NumberOrName | None, setting("pull toward its neighbours' best")] = None
+    topology: Annotated[str | None, setting("star, ring, von-neumann, random or elite")] = None
+    engine: Annotated[Literal["numpy", "pyswarms"] | None, setting("what moves the swarm")] = None
+    top_particles: Annotated[int | None, setting("best particles trained in full", 1, 256)] = None
+
+    def flight(self) -> dict[str, Any]:
+        """The given keywords of `optimizers.Swarm`."""
+        return {k: v for k, v in vars(self).items() if v is not None and k != "top_particles"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to search. With neither `seconds` nor `trials`, the default recipe takes five minutes."""
+
+    recipe: str = "default"
+    seconds: float | None = None
+    trials: int | None = None
+    optimizer: str = "swarm"
+    space: Path | None = None
+    jobs: int = 1
+    cluster: str | None = None
+    fresh: bool = False
+
+
+class Deadline(Monitor):
+    """Stops training at a moment of the wall clock, which all workers share."""
+
+    def __init__(self, moment: float) -> None:
+        self.moment = moment
+        self.struck = False
+
+    @property
+    def left(self) -> float:
+        return self.moment - time.time()
+
+    def share(self, share: float) -> "Deadline":
+        """The deadline after a share of the time that is left."""
+        return Deadline(time.time() + share * self.left)
+
+    def seconds(self) -> float | None:
+        """The time left, as `optimizers` takes it."""
+        return None if math.isinf(self.moment) else max(self.left, 1e-3)
+
+    def after_step(self, done: float) -> bool:
+        self.struck |= done < 1 and self.left <= 0
+        return self.struck
+
+
+@dataclass
+class Job:
+    model: str
+    given: dict[str, Any]  # checked; never searched
+    swarm: SwarmSettings
+    options: Options
+    task: Task
+    deadline: Deadline
+    notes: list[str] = field(default_factory=list)  # what had to be cut
+
+    @property
+    def seed(self) -> int:
+        return self.task.seed

@@ -1,0 +1,76 @@
+"""A swarm over the members' mix and the threshold, straight against the metric.
+
+No gradient can follow a count of right answers. But a swarm can also fit the validation texts'
+luck, so its find is kept only if the same search wins on halves of them that it did not see.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from mlclf.evaluation.calibration import likeliest
+from mlclf.evaluation.decisions import Rule, merit_of_cells
+from mlclf.model import Model
+from optimizers import minimize
+
+_EVALUATIONS = 200
+_CANDIDATES = 12  # labels of each text that may change sides
+
+
+def tune_mix(model: Model, logits: list[np.ndarray], truth: np.ndarray) -> Model:
+    """The model with a better mix, or the same one if no gain holds up."""
+    texts = np.random.default_rng(model.settings["seed"]).permutation(len(truth))
+    if len(texts) < 4 * _CANDIDATES:
+        return model
+    halves = [
+        Mixer(model, [own[half] for own in logits], truth[half])
+        for half in np.array_split(texts, 2)
+    ]
+    for seen, unseen in halves, halves[::-1]:
+        if unseen.loss(seen.search()) >= unseen.loss(unseen.unchanged):
+            return model
+    whole = Mixer(model, logits, truth)
+    return whole.apply(whole.search())
+
+
+class Mixer:
+    """A position is the logarithm of a factor on each member's weight, then a shift in logits."""
+
+    def __init__(self, model: Model, logits: list[np.ndarray], truth: np.ndarray) -> None:
+        self.model, self.unchanged = model, np.zeros(len(logits) + 1)
+        self._columns = likeliest(model.calibration.mix(logits), _CANDIDATES)
+        self._logits = [np.take_along_axis(own, self._columns, axis=1) for own in logits]
+        self._right = np.take_along_axis(truth, self._columns, axis=1)
+        self._true_counts = truth.sum(axis=1), truth.sum(axis=0)
+        self._reaches = model.calibration.weights * [own.std() for own in self._logits]
+
+    def search(self, sampler: str = "adaptive") -> np.ndarray:
+        bounds, seed = [(-1.0, 1.0)] * len(self.unchanged), self.model.settings["seed"]
+        guesses = [self.unchanged]
+        return minimize(
+            self.loss, bounds, budget=_EVALUATIONS, guesses=guesses, sampler=sampler, seed=seed
+        ).x
+
+    def loss(self, position: np.ndarray) -> float:
+        model = self._moved(position)
+        calibration = replace(model.calibration, biases=model.calibration.biases[self._columns])
+        rule = replace(model.rule, thresholds=model.rule.thresholds[self._columns])
+        texts, places = np.nonzero(rule.choose(calibration.probabilities(self._logits)))
+        cells = texts, self._columns[texts, places], self._right[texts, places]
+        return 1 - merit_of_cells(model.settings["metric"], *cells, *self._true_counts)
+
+    def apply(self, position: np.ndarray) -> Model:
+        return replace(self._moved(position), merit=1 - self.loss(position))
+
+    def _moved(self, position: np.ndarray) -> Model:
+        calibration, rule = self.model.calibration, self.model.rule
+        # The mix keeps its overall scale, and with it its calibration.
+        factors = np.exp(position[:-1])
+        factors *= (self._reaches.sum() + 1e-9) / (self._reaches @ factors + 1e-9)
+        thresholds = special.expit(special.logit(rule.thresholds) + position[-1]).astype(np.float32)
+        return replace(
+            self.model,
+            calibration=replace(calibration, weights=calibration.weights * factors),
+            rule=Rule(thresholds, rule.least, rule.most),
+        )

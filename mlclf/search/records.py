@@ -1,0 +1,71 @@
+"""The files that a search leaves beside its model."""
+
+import csv
+import io
+import json
+import platform
+from collections.abc import Iterable, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from mlclf import pipeline
+from mlclf.data import atomic_write
+from mlclf.errors import InputError
+from optimizers import Result, Step
+
+RUN, JOURNAL, REPORT = "run.json", "journal.jsonl", "report.html"
+TRIALS, FITNESS, BEST = "trials.csv", "fitness.csv", "best.toml"
+_PACKAGES = "mlclf", "numpy", "scipy", "numba", "torch", "gensim", "jieba", "rjieba", "opencc"
+
+
+def claim(folder: Path) -> None:
+    """Refuse a folder where a search would write over files that no search wrote."""
+    if (folder / RUN).is_file() and b'"mlclf_search"' in (folder / RUN).read_bytes():
+        return
+    for name in RUN, JOURNAL, REPORT, TRIALS, FITNESS, BEST:
+        if (folder / name).exists():
+            raise InputError(f"A search would replace {folder / name}. Choose another folder.")
+
+
+def write_run(folder: Path, record: dict[str, Any]) -> None:
+    versions = {"python": platform.python_version()} | {p: metadata.version(p) for p in _PACKAGES}
+    record = {"mlclf_search": 1, **record, "versions": versions}
+    _write(folder / RUN, json.dumps(record, ensure_ascii=False, indent=1, default=str))
+
+
+def write_best(folder: Path, settings: dict[str, Any]) -> None:
+    known = {key: value for key, value in settings.items() if value is not None}
+    _write(folder / BEST, tomli_w.dumps(known))
+
+
+def write_fitness(folder: Path, history: Sequence[Step]) -> None:
+    rows = ((iteration, *step) for iteration, step in enumerate(history, 1))
+    _write_csv(folder / FITNESS, ["iteration", *Step._fields], rows)
+
+
+def write_trials(folder: Path, result: Result, metric: str) -> None:
+    rows = [
+        [
+            trial.number,
+            trial.state,
+            "" if trial.state == "failed" else pipeline.figure(metric, 1 - trial.value),
+            round(trial.seconds, 2),
+            *trial.params.values(),
+        ]
+        for trial in sorted(result.trials, key=lambda trial: trial.number)
+    ]
+    _write_csv(folder / TRIALS, ["trial", "state", metric, "seconds", *result.x], rows)
+
+
+def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *rows])
+    _write(path, text.getvalue())
+
+
+def _write(path: Path, text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode())

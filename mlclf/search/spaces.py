@@ -1,0 +1,72 @@
+"""What a search may vary: a model's own space, or one from a TOML file."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mlclf import configuration, models
+from mlclf.baselines.linear import Linear
+from mlclf.data import read_toml
+from mlclf.errors import InputError
+from mlclf.member import Settings
+from mlclf.settings import keys
+from mlclf.text.corpus import TextSettings
+from optimizers import Choice, Integer, Real, SettingError
+
+Space = dict[str, Real | Choice]
+
+
+def model_space(defaults: Settings) -> Space:
+    """The model's space, stretched where it must be to hold these defaults."""
+    entry = models.find(defaults["model"])
+    space = {**entry.member.space, **entry.implementation.space}
+    if entry.network_path:
+        space["epochs"] = Integer(max(1, defaults["epochs"] // 2), defaults["epochs"] * 3 // 2 + 1)
+        wide = Linear.space if defaults["wide"] else {}
+        space = {**space, **wide} if defaults["ensemble"] else dict(wide)
+    free = (key for key in space if key not in entry.switches)
+    return {key: _holding(space[key], defaults[key]) for key in free}
+
+
+def read_space(path: Path, model: str) -> Space:
+    """A list is a choice, and a table of `low`, `high` and perhaps `log` is a range."""
+    space = {}
+    for key, value in read_toml(path).items():
+        if key in (*keys(TextSettings), "metric", "device", "refit"):
+            raise InputError(f"{path}: all trials share {key}, so give it with --set.")
+        try:
+            space[key] = _dimension(key, value, model)
+        except (SettingError, InputError) as error:
+            raise InputError(f"{path}, {key}: {error}") from None
+    return space
+
+
+def start_in(space: Space, defaults: Settings) -> dict[str, Any]:
+    """The defaults that lie inside the space."""
+    return {
+        key: defaults[key] for key in space if _holding(space[key], defaults[key]) is space[key]
+    }
+
+
+def _dimension(key: str, value: Any, model: str) -> Real | Choice:
+    def typed(option: Any) -> Any:
+        return configuration.check(model, {key: option})[key]
+
+    if isinstance(value, list):
+        return Choice(map(typed, value))
+    if isinstance(value, Mapping) and value.keys() - {"log"} == {"low", "high"}:
+        low, high = typed(value["low"]), typed(value["high"])
+        whole = isinstance(low, int) and isinstance(high, int)
+        return (Integer if whole else Real)(low, high, bool(value.get("log")))
+    raise InputError("give a list of choices, or { low = ..., high = ..., log = true }.")
+
+
+def _holding(dimension: Real | Choice, value: Any) -> Real | Choice:
+    if isinstance(dimension, Choice):
+        return dimension if value in dimension.options else Choice([*dimension.options, value])
+    if value is not None and dimension.low <= value <= dimension.high:
+        return dimension
+    if not value:  # no logarithmic range holds zero
+        return replace(dimension, low=0, log=False)
+    return replace(dimension, low=min(dimension.low, value), high=max(dimension.high, value))

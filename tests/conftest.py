@@ -1,0 +1,57 @@
+import os
+import sys
+
+# Each of pytest's workers keeps to one core.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    for library in "OMP", "MKL", "OPENBLAS", "NUMBA":
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+
+import pytest
+
+from mlclf.data import read_dataset, sample
+
+# A network that trains on the sample in a fraction of a second.
+SMALL = {"dim": 16, "filters": 16, "epochs": 3}
+
+
+@pytest.fixture(scope="session")
+def small():
+    return dict(SMALL)
+
+
+@pytest.fixture(scope="session")
+def train_data():
+    return read_dataset(sample.TRAIN)
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    return read_dataset(sample.TEST)
+
+
+@pytest.fixture(scope="session")
+def fitted(train_data):
+    """A small default model. Tests must leave it as it is."""
+    from mlclf import TextClassifier
+
+    return TextClassifier(**SMALL).fit(train_data.texts, train_data.labels)
+
+
+@pytest.fixture
+def mlclf_cli(monkeypatch, capsys):
+    """Run the command line in this process: (exit code, standard output, standard error)."""
+    import logging
+
+    from mlclf.cli.main import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["mlclf", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or 0, *capsys.readouterr()
+
+    notes = logging.getLogger("mlclf")
+    handlers, level = notes.handlers, notes.level
+    yield run
+    notes.handlers = handlers
+    notes.setLevel(level)

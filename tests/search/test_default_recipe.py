@@ -1,0 +1,135 @@
+import csv
+import json
+import logging
+import tomllib
+
+import numpy as np
+import pytest
+
+import mlclf
+from mlclf import InputError, pipeline
+from mlclf.data.sample import TEST, TRAIN
+from mlclf.search import Options, mixing, search
+from mlclf.search.trials import Workshop
+
+
+@pytest.fixture
+def run(train_data, small, tmp_path):
+    def run(folder="out", settings=None, **options):
+        settings = small | {"tokens": "chars"} if settings is None else settings
+        data = train_data.texts, train_data.labels
+        return search(*data, tmp_path / folder, Options(**options), **settings)
+
+    return run
+
+
+def history(found):
+    return [(trial.params, trial.state, trial.value) for trial in found.trials.trials]
+
+
+def test_it_starts_from_the_defaults_and_never_varies_what_was_given(run, train_data, small):
+    first = run(trials=3).trials.trials[0]
+    plain = mlclf.TextClassifier(tokens="chars", **small).fit(train_data.texts, train_data.labels)
+    assert 1 - first.value == pytest.approx(plain.model_.merit)
+    assert not first.params.keys() & {"tokens", *small}
+
+
+def test_training_from_best_toml_gives_the_best_trials_score(mlclf_cli, tmp_path):
+    quick = "--set", "dim=8", "--set", "epochs=2"
+    assert mlclf_cli("search", TRAIN, "--dev", TEST, "-o", tmp_path, "--trials", 4, *quick)[0] == 0
+    with (tmp_path / "trials.csv").open() as file:
+        best = max(float(row["micro_f1"]) for row in csv.DictReader(file))
+    mlclf_cli(
+        "train", TRAIN, "--dev", TEST, "-o", tmp_path / "m", "--config", tmp_path / "best.toml"
+    )
+    figures = json.loads(mlclf_cli("evaluate", tmp_path / "m", TEST, "--json")[1])
+    assert figures["micro_f1"] == pytest.approx(best)
+    assert mlclf_cli("evaluate", tmp_path, TEST)[0] == 0
+    assert (tmp_path / "report.html").stat().st_size
+
+
+def test_an_interrupted_search_keeps_its_best_and_resumes_to_the_same_model(run, monkeypatch):
+    unbroken, train = run("unbroken", trials=7), Workshop.__call__
+
+    def interrupt(self, params, trial):
+        if trial.number == 3:
+            raise KeyboardInterrupt
+        return train(self, params, trial)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Workshop, "__call__", interrupt)
+        stopped = run(trials=7)
+    assert history(stopped) == history(unbroken)[:3]
+    assert "interrupted" in stopped.notes[0]
+    resumed = run(trials=7)
+    assert history(resumed) == history(unbroken)
+    scores = [found.classifier.predict_proba(["要退款"]) for found in (resumed, unbroken)]
+    assert np.allclose(*scores)
+
+
+def test_other_settings_need_fresh(run):
+    run(settings={"model": "linear"}, trials=2)
+    with pytest.raises(InputError, match="--fresh"):
+        run(settings={"model": "linear", "tokens": "words"}, trials=2)
+    assert (
+        run(settings={"model": "linear", "tokens": "words"}, trials=1, fresh=True).trials.nfev == 1
+    )
+
+
+def test_a_time_shorter_than_one_trial_still_leaves_a_model(run, tmp_path, caplog):
+    with caplog.at_level(logging.INFO, "mlclf"):
+        run(seconds=0.001)
+    assert "0 of 1 trials" in caplog.text
+    assert mlclf.load(tmp_path / "out").predict(["我要开发票"]) == [["开具发票"]]
+
+
+@pytest.mark.parametrize("optimizer", ["swarm", "textbook", "random", "tpe"])
+def test_a_users_own_space_of_six_gets_six_trials(run, tmp_path, optimizer):
+    (tmp_path / "s.toml").write_text('min_count = {low = 1, high = 3}\ntokens = ["words", "chars"]')
+    found = run(
+        settings={"model": "linear"}, trials=40, space=tmp_path / "s.toml", optimizer=optimizer
+    )
+    assert (
+        len({tuple(trial.params.items()) for trial in found.trials.trials})
+        == found.trials.nfev
+        == 6
+    )
+    assert tomllib.loads((tmp_path / "out/best.toml").read_text())["model"] == "linear"
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        ("filter = [1, 2]", "Did you mean 'filters'"),
+        ("rate = 0.1", "list of choices"),
+        ("dropout = {low = 0, high = 2}", "dropout=2"),
+        ("max_tokens = [5, 9]", "all trials share"),
+        ("dim = [8, 16]", "nothing to search"),
+    ],
+)
+def test_a_bad_space_is_refused(run, tmp_path, space, message):
+    (tmp_path / "space.toml").write_text(space)
+    with pytest.raises(InputError, match=message):
+        run(trials=2, space=tmp_path / "space.toml")
+
+
+def test_a_users_files_are_not_written_over(run, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(InputError, match=r"report\.html"):
+        run(".", trials=1)
+
+
+def test_workers_give_the_same_trials(run):
+    alone, together = (run(str(jobs), {"model": "linear"}, trials=3, jobs=jobs) for jobs in (1, 2))
+    assert sorted(history(alone), key=str) == sorted(history(together), key=str)
+
+
+def test_the_mixing_swarm_mends_a_bad_mix_and_leaves_a_perfect_one(train_data):
+    task = pipeline.prepare(train_data.texts, train_data.labels, None, {})
+    model = pipeline.fit("linear", {"refit": False}, task)
+    truth = task.held_out.truth.toarray()
+    good, noise = 4.0 * truth - 2, np.random.default_rng(0).normal(0, 2, truth.shape)
+    model.calibration = type(model.calibration)(np.ones(2), np.zeros(10), 0.0, False)
+    mended = mixing.tune_mix(model, [good, noise], truth)
+    assert mended.calibration.weights[0] > 2 * mended.calibration.weights[1]
+    assert mixing.tune_mix(model, [9 * good, good], truth) is model

@@ -1,0 +1,27 @@
+import numpy as np
+from scipy import sparse
+from sklearn.svm import LinearSVC
+
+from mlclf import TextClassifier
+from mlclf.baselines.linear import LinearSettings, fit_svms
+
+
+def test_the_solver_agrees_with_liblinear_across_blocks_of_labels():
+    random = np.random.default_rng(0)
+    x = sparse.random_array((300, 400), density=0.05, rng=random, dtype=np.float32).toarray()
+    x = np.hstack([x / np.linalg.norm(x, axis=1, keepdims=True), np.ones((300, 1), np.float32)])
+    truth = x[:, :-1] @ random.normal(size=(400, 70)) > 0.5
+    hints = sparse.csr_array((70, 401), dtype=np.float32)
+    weights = fit_svms(sparse.csr_array(x), sparse.csr_array(truth), hints, LinearSettings(), 0)
+    for label in 0, 31, 32, 69:
+        svm = LinearSVC(C=0.7, fit_intercept=False).fit(x, truth[:, label])
+        assert np.abs(x @ weights.toarray()[:, label] - svm.decision_function(x)).mean() < 0.05
+
+
+def test_a_labels_name_is_a_hint_where_its_texts_never_use_it():
+    texts = [f"{word} question {n}" for n in range(20) for word in ("yeast", "cheddar")]
+    data = [*texts, "bread cheese", "cheese bread"], [["bread"], ["cheese"]] * 20 + [[], []]
+    for aware in False, True:
+        model = TextClassifier("linear", label_aware=aware, tokens="words").fit(*data, dev=data)
+        bread, cheese = model.model_.members[0].logits(model.model_.read(["bread", "cheese"]))
+        assert (bread[0] > cheese[0] + 0.5 and cheese[1] > bread[1] + 0.5) == aware

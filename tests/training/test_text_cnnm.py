@@ -1,0 +1,82 @@
+"""The projected-token kernel against stock torch layers."""
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from mlclf.networks import text_cnnm, window_max
+from mlclf.networks.base import Shape
+from mlclf.networks.text_cnnm import TextCNNM, TextCNNMSettings
+from mlclf.text.vocabulary import Packed
+from mlclf.training.batches import TokenFeed
+
+TEXTS = [[3, 1, 4, 1, 5, 9, 2, 6, 5, 3], [7], [], [2, 7, 1], [0, 8, 2, 8, 1, 8]]
+SIZES, FILTERS, DIM, IDS, LABELS, NETWORKS = (1, 2, 3, 5), 37, 6, 11, 4, 3
+
+
+def batch_of(texts):
+    ids = np.array([token for text in texts for token in text], np.int32)
+    feed = TokenFeed([Packed(ids, np.cumsum([0, *map(len, texts)]))])
+    return feed.arguments(np.arange(len(texts)), torch.device("cpu"))[0]
+
+
+@pytest.fixture
+def network():
+    torch.manual_seed(0)
+    settings = TextCNNMSettings(SIZES, FILTERS, slope=0.2, dropout=0)
+    network = TextCNNM(settings, Shape((IDS,), DIM, LABELS, NETWORKS))
+    for parameter in network.parameters():
+        parameter.data.normal_()
+    return network
+
+
+def stock_logits(network, index):
+    """Embedding, Conv1d, Leaky ReLU, max-pooling and a linear layer, one text at a time."""
+    vectors = network.vectors[0].weight.view(NETWORKS, IDS, DIM)[index]
+    kernels = network.taps[index].split([size * FILTERS for size in SIZES])
+    rows = []
+    for text in TEXTS:
+        features = []
+        for size, taps, bias in zip(
+            SIZES, kernels, network.bias[index, 0].split(FILTERS), strict=True
+        ):
+            x = functional.pad(vectors[text].T, (0, max(size - len(text), 0)))
+            weights = {"weight": taps.view(size, FILTERS, DIM).permute(1, 2, 0), "bias": bias}
+            maps = torch.func.functional_call(torch.nn.Conv1d(DIM, FILTERS, size), weights, x)
+            features.append(functional.leaky_relu(maps, 0.2).max(dim=1).values)
+        rows.append(torch.cat(features))
+    return torch.stack(rows) @ network.head.weight[index].T + network.head.bias[index]
+
+
+def device_path(vectors, taps, tokens, offsets, sizes):
+    return window_max.device_window_max(vectors @ taps.mT, tokens, offsets, sizes)
+
+
+@pytest.mark.parametrize("pool", [window_max.convolve_and_pool, device_path])
+def test_outputs_and_gradients_equal_conv1d(network, pool, monkeypatch):
+    monkeypatch.setattr(text_cnnm, "convolve_and_pool", pool)
+    ours = network(batch_of(TEXTS))
+    stock = torch.stack([stock_logits(network, index) for index in range(NETWORKS)])
+    torch.testing.assert_close(ours, stock, atol=1e-4, rtol=1e-5)
+    pull, parameters = torch.randn_like(ours), list(network.parameters())
+    gradients = (torch.autograd.grad(logits, parameters, pull) for logits in (ours, stock))
+    for got, expected in zip(*gradients, strict=True):
+        torch.testing.assert_close(got.to_dense(), expected, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("cap", [0, text_cnnm.TABLE_BYTES])
+def test_freezing_changes_no_logit_and_keeps_to_its_cap(network, cap, monkeypatch):
+    monkeypatch.setattr(text_cnnm, "TABLE_BYTES", cap)
+    with torch.no_grad():
+        before = network.eval()(batch_of(TEXTS))
+        network.freeze()
+        torch.testing.assert_close(network(batch_of(TEXTS)), before, atol=1e-4, rtol=1e-5)
+    assert (network._table is not None) == bool(cap)
+
+
+@pytest.mark.parametrize("pool", [window_max.convolve_and_pool, device_path])
+def test_a_batch_of_empty_texts_trains(network, pool, monkeypatch):
+    monkeypatch.setattr(text_cnnm, "convolve_and_pool", pool)
+    network(batch_of([[], []])).sum().backward()
+    assert not network.taps.grad.any()
