@@ -12,12 +12,15 @@ from scipy import sparse
 from mlclf.baselines.tfidf import TfidfMember
 from mlclf.member import Member
 from mlclf.networks.base import Batch
+from mlclf.networks.hierarchy import Hierarchy
 from mlclf.networks.text_cnnm import TextCNNM
 from mlclf.networks.window_max import compiled_window_max
-from mlclf.text.corpus import Corpus, Terms
+from mlclf.text.corpus import Corpus
 from mlclf.training.member import NetworkMember
+from mlclf.training.trainer import device_of
 
-_MOST_DELETIONS = 200  # a longer text loses several words at a time
+# Each deletion reads the text again, so a long text loses several words at a time.
+_WORDS_READ, _FEWEST_DELETIONS = 20_000, 20
 
 Evidence = dict[str, np.ndarray]  # for some views, a weight for each of the corpus's terms
 
@@ -46,14 +49,13 @@ def weigh(member: Member, corpus: Corpus, labels: np.ndarray) -> tuple[str, Evid
 def sentence_attention(members: list[Member], corpus: Corpus, text: int) -> Sentences | None:
     """That of the first member that reads sentence by sentence."""
     for member in members:
-        if isinstance(member, NetworkMember) and hasattr(member.network, "sentence_focus"):
+        if isinstance(member, NetworkMember) and isinstance(member.network, Hierarchy):
             terms = corpus.terms(member.vocabularies[0].view)
             first, stop = terms.offsets[text : text + 2]
             if first == stop:
                 return None
-            alone = Corpus([corpus.texts[text]], corpus.settings)
-            found = member.network.sentence_focus(*_batches(member, alone, np.arange(1)))  # type: ignore[operator]
-            bounds, weights = (tensor.cpu().numpy().ravel() for tensor in found)
+            (batch,) = _batches(member, Corpus([corpus.texts[text]], corpus.settings))
+            bounds, weights = (part.cpu().numpy() for part in member.network.sentence_focus(batch))
             bounds = bounds + first
             return Sentences(terms.starts[bounds[:-1]], terms.ends[bounds[1:] - 1], weights)
     return None
@@ -83,7 +85,7 @@ def _window_contributions(
     So each token of the window gets its own tap and an even share of the bias, and only the
     head's bias is left over.
     """
-    (batch,) = _batches(member, corpus, np.arange(len(corpus)))
+    (batch,) = _batches(member, corpus)
     sizes, tokens, offsets = network.settings.kernel_sizes, batch.tokens.cpu(), batch.offsets.cpu()
     table = (network.vectors[0](batch.distinct) @ network.taps.mT).cpu()
     maxima, winners = compiled_window_max(table, tokens, offsets, sizes, find_winners=True)
@@ -111,28 +113,34 @@ def _window_contributions(
 
 @torch.no_grad()
 def _attention(member: NetworkMember, corpus: Corpus, labels: np.ndarray) -> Evidence | None:
-    """The label's lead over its logit in an empty text, shared out by where the network looks."""
+    """The label's lead, shared out by where the network looks.
+
+    Attention has no scale of its own. The lead is over the label's logit in an empty text, or
+    over this text's mean logit if that is lower, so that the likeliest label always has one.
+    """
     view, feed = member.vocabularies[0].view, member.feed(corpus)
     offsets = corpus.terms(view).offsets
     shares = np.zeros(offsets[-1])
     for text in np.flatnonzero(np.diff(offsets)):
-        focus = member.network.focus(*feed.arguments(text[None], _device(member)))
+        focus = member.network.focus(*feed.arguments(np.array([text]), device_of(member.network)))
         if focus is None:
             return None
         row = focus[labels[text] if len(focus) > 1 else 0]
         shares[offsets[text] : offsets[text + 1]] = row.cpu().numpy()
-    leads = member.logits(corpus) - member.logits(Corpus([""], corpus.settings))
+    logits, empty = member.logits(corpus), member.logits(Corpus([""], corpus.settings))
+    leads = logits - np.minimum(empty, logits.mean(axis=1, keepdims=True))
     return {view: shares * leads[np.arange(len(corpus)), labels][_owners(offsets)]}
 
 
 def _deletions(member: Member, corpus: Corpus, labels: np.ndarray) -> Evidence:
     """How far the logit falls when a word is deleted."""
-    words: Terms = corpus.terms("words")
+    words = corpus.terms("words")
     starts, ends = corpus.raw_spans(words.starts, words.ends)
     weights = np.zeros(len(starts))
     for index, text in enumerate(corpus.texts):
-        own = np.arange(*words.offsets[index : index + 2])
-        runs = np.array_split(own, min(len(own), _MOST_DELETIONS)) if len(own) else []
+        if not len(own := np.arange(*words.offsets[index : index + 2])):
+            continue
+        runs = np.array_split(own, min(len(own), max(_FEWEST_DELETIONS, _WORDS_READ // len(own))))
         without = [f"{text[: starts[run[0]]]} {text[ends[run[-1]] :]}" for run in runs]
         whole, *rest = member.logits(Corpus([text, *without], corpus.settings))[:, labels[index]]
         for run, logit in zip(runs, rest, strict=True):
@@ -140,12 +148,8 @@ def _deletions(member: Member, corpus: Corpus, labels: np.ndarray) -> Evidence:
     return {"words": weights}
 
 
-def _batches(member: NetworkMember, corpus: Corpus, texts: np.ndarray) -> list[Batch]:
-    return list(member.feed(corpus).arguments(texts, _device(member)))
-
-
-def _device(member: NetworkMember) -> torch.device:
-    return member.network.head.bias.device
+def _batches(member: NetworkMember, corpus: Corpus) -> list[Batch]:
+    return list(member.feed(corpus).arguments(np.arange(len(corpus)), device_of(member.network)))
 
 
 def _owners(offsets: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from optimizers.result import Trial
 
 _MOST_DOTS = 400
 _MOST_CAPTIONS = 14
-_LETTER, _LINE = 5.6, 13  # a caption's width for each column of text, and its height
+_LETTER, _LINE = 5.6, 13.0  # a caption's width for each column of text, and its height
 
 
 class Axis(NamedTuple):

@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 import mlclf
 from mlclf.baselines.tfidf import TfidfMember
 from mlclf.cli.main import app
-from mlclf.data import read_dataset
-from mlclf.data.sample import NEW_TEXTS, TEST, TRAIN
+from mlclf.data.sample import NEW_TEXTS, TEST
 from mlclf.explanation import Keywords
 from mlclf.explanation.terminal import print_explanation
 from mlclf.member import Member
+from mlclf.reports import write_explanations
 
 SMALL = {"dim": 16, "filters": 8, "epochs": 2, "refit": False}
 AWKWARD = [
@@ -29,14 +29,9 @@ ENGLISH = ["the parcel arrived late", "refund my payment please", "late parcel a
 
 
 @pytest.fixture(scope="module")
-def data():
-    return read_dataset(TRAIN)
-
-
-@pytest.fixture(scope="module")
-def model(data):
+def model(train_data):
     classifier = mlclf.TextClassifier(ensemble=2, kernel_sizes=(1, 2, 4), **SMALL)
-    return classifier.fit(data.texts, data.labels)
+    return classifier.fit(train_data.texts, train_data.labels)
 
 
 def with_members(model, members):
@@ -118,13 +113,13 @@ def test_any_other_member_is_explained_by_deletion(model):
     short, long, empty = mlclf.explain(classifier, ["a refund now", "so " * 599 + "refund", ""])
     assert short.method == "deletion"
     assert [span[2:] for span in short.reasons[0].spans] == [("refund", 2), ("a", 0), ("now", 0)]
-    assert [span.start for span in long.reasons[0].top(9)] == [1791, 1794, 1797]
+    assert [span.start for span in long.reasons[0].top(99)] == list(range(1746, 1800, 3))
     assert empty.reasons[0].spans == []
 
 
-def test_attention_shares_out_the_lead_over_an_empty_text(data):
+def test_attention_shares_out_the_labels_lead(train_data):
     classifier = mlclf.TextClassifier("label-attention", dim=8, epochs=1, tokens="words")
-    classifier.fit(data.texts[:150], data.labels[:150])
+    classifier.fit(train_data.texts[:150], train_data.labels[:150])
     (member,), text = classifier.model_.members, "我要退款"
     classifier = with_members(classifier, [member])
     corpus = classifier.model_.read([text, ""])
@@ -134,12 +129,26 @@ def test_attention_shares_out_the_lead_over_an_empty_text(data):
     explanation, _ = mlclf.explain(classifier, [text, ""], [classifier.model_.classes[3:4]] * 2)
     weights = [span.weight for span in sorted(explanation.reasons[0].spans)]
     assert explanation.method == "attention"
-    np.testing.assert_allclose(weights, focus[3].numpy() * (logits[0, 3] - logits[1, 3]), atol=1e-4)
+    lead = logits[0, 3] - min(logits[1, 3], logits[0].mean())
+    np.testing.assert_allclose(weights, focus[3].numpy() * lead, atol=1e-4)
 
 
-def test_keywords_are_telling_and_hold_no_personal_detail(model):
+def test_han_shows_its_sentences(train_data, capsys, tmp_path):
+    classifier = mlclf.TextClassifier("han", dim=8, epochs=1, tokens="words")
+    classifier.fit(train_data.texts[:100], train_data.labels[:100])
+    empty, explanation = mlclf.explain(classifier, ["", " 東西坏了。 我要退款！Ｏｋ"])
+    assert [span.text for span in explanation.sentences] == ["東西坏了。", "我要退款！", "Ｏｋ"]
+    assert sum(span.weight for span in explanation.sentences) == pytest.approx(1)
+    assert empty.sentences == []
+    print_explanation(explanation, 3)
+    assert "%  我要退款！" in capsys.readouterr().out
+    write_explanations(tmp_path / "page.html", [explanation])
+    assert "<th>我要退款！</th>" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_keywords_are_telling_and_hold_no_personal_detail(model, test_data):
     keywords = Keywords()
-    for explanation in mlclf.explain(model, [*read_dataset(TEST).texts, *["发票13812345678"] * 9]):
+    for explanation in mlclf.explain(model, [*test_data.texts, *["发票13812345678"] * 9]):
         keywords.add(explanation)
     assert keywords.top(1)["开具发票"][0].word == "发票"
     assert "138" not in str([word for found in keywords.top(999).values() for word, *_ in found])

@@ -1,0 +1,64 @@
+"""Faithfulness: how far a label's score falls without its top spans, and without random ones."""
+
+import argparse
+
+import numpy as np
+
+import mlclf
+from experiments.harness import load, markdown, present, timed
+
+TEXTS, SPANS, DRAWS = 200, 3, 10
+
+Spans = list[tuple[int, int]]
+
+
+def without(text: str, spans: Spans) -> str:
+    for start, end in sorted(spans, reverse=True):
+        text = text[:start] + text[end:]
+    return text
+
+
+def moved(text: str, spans: Spans, random: np.random.Generator) -> Spans:
+    """Spans of the same lengths at random places. They may cover the originals, not each other."""
+    lengths = random.permutation(np.array([end - start for start, end in spans], int))
+    gaps = np.sort(random.integers(len(text) - lengths.sum() + 1, size=len(lengths)))
+    ends = gaps + lengths.cumsum()
+    return list(zip((ends - lengths).tolist(), ends.tolist(), strict=True))
+
+
+def faithfulness(classifier: mlclf.TextClassifier, test: list[str]) -> list[str]:
+    random = np.random.default_rng(0)
+    texts = [test[row] for row in random.permutation(len(test))[:TEXTS]]
+    mlclf.explain(classifier, texts[:2])  # a warm-up
+    seconds, explanations = timed(lambda: mlclf.explain(classifier, texts))
+    falls = []
+    for explanation in explanations:
+        text, reason = explanation.text, explanation.reasons[0]
+        top = [(span.start, span.end) for span in reason.top(SPANS)]
+        cuts = [top, *(moved(text, top, random) for _ in range(DRAWS))]
+        scores = classifier.predict_proba([without(text, spans) for spans in cuts])
+        falls.append(reason.score - scores[:, classifier.model_.classes.index(reason.label)])
+    by_top, by_chance = np.mean(falls, axis=0)[0], np.mean(falls, axis=0)[1:].mean()
+    figures = f"{by_top:.3f}", f"{by_chance:.3f}", f"{by_top / by_chance:.1f}"
+    return [explanations[0].method, *figures, f"{len(texts) / seconds:,.0f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data", nargs="+", default=["duee_events", "thucnews_titles", "goemotions"]
+    )
+    parser.add_argument("--models", nargs="+", default=["text-cnnm"])
+    parser.add_argument("--rows", type=int, default=12_000, help="the most training rows")
+    arguments, rows = parser.parse_args(), []
+    for name in present(arguments.data):
+        train, _, test = load(name).shrunk(arguments.rows)
+        for model in arguments.models:
+            classifier = mlclf.make_classifier(model).fit(train.texts, train.labels)
+            rows.append([name, model, *faithfulness(classifier, test.texts)])
+    header = "data", "model", "method", "fall, top 3", "fall, random", "ratio", "texts a second"
+    print(markdown(header, rows))
+
+
+if __name__ == "__main__":
+    main()
