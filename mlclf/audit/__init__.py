@@ -1,0 +1,1 @@
+"""Finding rows whose labels are probably wrong, and applying a person's corrections."""
