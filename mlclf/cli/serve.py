@@ -1,0 +1,39 @@
+"""`mlclf serve`: a saved model behind HTTP."""
+
+import logging
+import socket
+from typing import Annotated
+
+from typer import Option
+
+from mlclf.cli.app import command
+from mlclf.cli.training import ModelFolder
+from mlclf.errors import import_extra
+
+log = logging.getLogger(__name__)
+
+
+@command
+def serve(
+    model: ModelFolder,
+    host: Annotated[
+        str, Option(help="0.0.0.0 lets in other machines, with no password.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    max_batch: Annotated[int, Option(min=1, help="The most texts in a request.")] = 1000,
+    max_body: Annotated[int, Option(min=1, help="The most bytes in a request.")] = 2_000_000,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+) -> None:
+    """Answer /predict, /explain and /health over HTTP."""
+    import_extra("fastapi", "serve")
+    uvicorn = import_extra("uvicorn", "serve")
+    import mlclf
+    from mlclf.serving import create_app
+
+    app = create_app(mlclf.load(model, device=device), max_batch, max_body)
+    # Our own socket makes a busy port a plain error, and tells which port 0 became.
+    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    with socket.create_server((host, port), family=family) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        log.info(f"Serving {model} at http://{shown}:{listener.getsockname()[1]}")
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

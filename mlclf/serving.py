@@ -1,0 +1,158 @@
+"""A model behind HTTP: predict, explain, health and OpenAPI. It needs the `serve` extra."""
+
+import asyncio
+import io
+from collections import deque
+from dataclasses import replace
+from typing import Annotated, Any
+
+import orjson
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+import mlclf
+from mlclf.classifier import TextClassifier
+from mlclf.data.predictions import _answer_columns
+from mlclf.data.writers import JsonWriter
+from mlclf.model import Answers
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    # With a constraint, pydantic also refuses lone surrogates, which no answer could echo.
+    texts: list[Annotated[str, Field(min_length=0)]]
+    top: StrictInt | None = Field(None, ge=1, description="Give only this many scores, or spans.")
+
+
+class Prediction(BaseModel):
+    text: str
+    labels: list[Any] = Field(description="Likeliest first.")
+    scores: dict[str, float]
+    no_known_token: bool | None = Field(None, description="There only when it is true.")
+    review: bool | None = Field(None, description="There if the model has a rule for review.")
+
+
+class Predictions(BaseModel):
+    predictions: list[Prediction]
+
+
+def create_app(classifier: TextClassifier, max_batch: int, max_body: int) -> FastAPI:
+    """An app that takes up to `max_batch` texts, in up to `max_body` bytes, a request."""
+    app = FastAPI(title="mlclf", version=mlclf.__version__, redoc_url=None)
+    app.add_middleware(_BodyLimit, limit=max_body)
+    app.exception_handler(RequestValidationError)(_refuse)
+    batcher, explaining = _Batcher(classifier, max_batch), asyncio.Lock()
+    classes = list(map(str, classifier.model_.classes))
+    classifier.answer(["预热 warm-up"])  # or the first caller would wait for the kernels to load
+
+    def texts_of(query: Query) -> list[str]:
+        if len(query.texts) > max_batch:
+            raise HTTPException(413, f"Send at most {max_batch:,} texts; got {len(query.texts):,}.")
+        return query.texts
+
+    @app.post("/predict", response_model=Predictions)
+    async def predict(query: Query) -> Response:
+        """Each text's labels and scores, as `mlclf predict` gives them."""
+        answers = await batcher.answer(texts_of(query))
+        return _json({"predictions": _rows(query.texts, answers, classes, query.top)})
+
+    @app.post("/explain")
+    async def explain(query: Query) -> Response:
+        """The spans that drove each predicted label: eight, unless `top` is given."""
+        texts = texts_of(query)
+        async with explaining:  # one at a time, so that they cannot crowd out predictions
+            explanations = await asyncio.to_thread(mlclf.explain, classifier, texts)
+        return _json({"explanations": [one.as_dict(query.top or 8) for one in explanations]})
+
+    @app.get("/health")
+    async def health() -> dict[str, Any]:
+        """That the model is ready, and what it is."""
+        return {"status": "ok", "model": classifier.model, "labels": classes}
+
+    return app
+
+
+class _Batcher:
+    """Requests that arrive while the model is busy are answered together. None waits for more."""
+
+    def __init__(self, classifier: TextClassifier, size: int) -> None:
+        self._classifier, self._size = classifier, size
+        self._waiting = deque[tuple[list[str], asyncio.Future[Answers]]]()
+        self._worker: asyncio.Task[None] | None = None
+
+    async def answer(self, texts: list[str]) -> Answers:
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((texts, future))
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await future
+
+    async def _work(self) -> None:
+        while self._waiting:
+            texts, parts = list[str](), []
+            while self._waiting and len(texts) < self._size:
+                own, future = self._waiting.popleft()
+                parts.append((future, slice(len(texts), len(texts) + len(own))))
+                texts += own
+            (outcome,) = await asyncio.gather(
+                asyncio.to_thread(self._classifier.answer, texts), return_exceptions=True
+            )
+            for future, part in parts:
+                if future.cancelled():
+                    continue
+                if isinstance(outcome, BaseException):
+                    future.set_exception(outcome)
+                else:
+                    future.set_result(_part(outcome, part))
+
+
+class _BodyLimit:
+    """Counts bytes as they come, since a chunked body declares no length."""
+
+    def __init__(self, app: ASGIApp, limit: int) -> None:
+        self.app, self.limit = app, limit
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def counted() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > self.limit:
+                raise HTTPException(413, f"Send at most {self.limit:,} bytes.")
+            return message
+
+        await self.app(scope, counted, send)
+
+
+async def _refuse(request: Request, error: RequestValidationError) -> Response:
+    """One sentence. FastAPI's own answer echoes the input, and fails where that is not JSON."""
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"])).encode(errors="replace").decode()
+    usage = 'Send {"texts": ["..."]} as application/json.'
+    return _json({"detail": f"{place}: {first['msg']}. {usage}"}, 422)
+
+
+def _part(answers: Answers, part: slice) -> Answers:
+    arrays = {name: getattr(answers, name) for name in ("scores", "chosen", "unknown", "review")}
+    return replace(answers, **{k: array[part] for k, array in arrays.items() if array is not None})
+
+
+def _rows(texts: list[str], answers: Answers, classes: list[str], top: int | None) -> list[Any]:
+    """The lines that `mlclf predict` would write."""
+    columns = {"text": texts} | _answer_columns(answers, classes, top, tabular=False)
+    rows = [
+        {name: value for name, value in zip(columns, values, strict=True) if value is not None}
+        for values in zip(*columns.values(), strict=True)
+    ]
+    lines = io.BytesIO()
+    JsonWriter(lines, list(columns), classes).write(rows, None if top else answers.scores)
+    return list(map(orjson.Fragment, lines.getvalue().splitlines()))
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    return Response(orjson.dumps(content), status, media_type="application/json")
