@@ -48,6 +48,11 @@ def look_up(setting: str, name: object, table: Mapping[str, T]) -> T:
     return table[name]
 
 
+def check_seed(seed: object) -> None:
+    if seed is not None and (not isinstance(seed, Integral) or int(seed) < 0):
+        raise SettingError(f"seed must be a whole number of at least 0; got {seed!r}")
+
+
 def check_counts(**counts: int | None) -> None:
     for name, count in counts.items():
         if count is not None and (not isinstance(count, Integral) or count < 1):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from optimizers.errors import SettingError
-from optimizers.result import Result, Trial
+from optimizers.result import Result, Trial, places
 
 
 def scored_trials(result: Result) -> list[Trial]:
@@ -25,6 +25,6 @@ def importance(result: Result) -> dict[str, float]:
 
     trials = scored_trials(result)
     forest = ExtraTreesRegressor(64, min_samples_leaf=2, random_state=0)
-    forest.fit(result.places(trials), rankdata([trial.value for trial in trials]))
+    forest.fit(places(result.space, trials), rankdata([trial.value for trial in trials]))
     shares = np.bincount(result.space.owners, forest.feature_importances_).tolist()
     return dict(sorted(zip(result.space.dimensions, shares, strict=True), key=lambda p: -p[1]))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from optimizers.errors import NoResultError, SettingError, check_counts
+from optimizers.errors import NoResultError, SettingError, check_counts, check_seed
 from optimizers.limits import Limits
 from optimizers.loops import run_swarm, run_trials
 from optimizers.result import Result
@@ -67,6 +67,7 @@ def minimize(
     if budget is None and seconds is None:
         raise SettingError("give a budget of evaluations, a limit in seconds, or both")
     check_counts(jobs=None if jobs == -1 else jobs)
+    check_seed(seed)
     limits = Limits(budget, seconds, target, patience, tolerance)
     space, swarm = make_space(space), check_swarm(swarm)
     if vectorized and not isinstance(space, Box):

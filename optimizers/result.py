@@ -83,8 +83,10 @@ class Result:
         """The k best complete trials that are not neighbours, best first."""
         complete = [trial for trial in self.trials if trial.state == "complete"]
         values = [trial.value for trial in complete]
-        return [complete[i] for i in best_apart(self.places(complete), values, k, min_distance)]
+        rows = best_apart(places(self.space, complete), values, k, min_distance)
+        return [complete[row] for row in rows]
 
-    def places(self, trials: Sequence[Trial]) -> np.ndarray:
-        """Where the trials lie in the unit cube."""
-        return self.space.snap(np.array([trial.point for trial in trials]))
+
+def places(space: Space, trials: Sequence[Trial]) -> np.ndarray:
+    """Where the trials lie in the unit cube."""
+    return space.snap(np.reshape([trial.point for trial in trials], (-1, space.columns)))

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,11 @@ class Space(ABC):
     @property
     def columns(self) -> int:
         return len(self.owners)
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        """For each column, False if it is one of the options of a choice."""
+        return np.bincount(self.owners)[self.owners] == 1
 
     @property
     @abstractmethod

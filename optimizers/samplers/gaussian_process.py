@@ -5,25 +5,28 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 from scipy.special import ndtr
 
-P = dict(ls=0.5, lsd=0.7, noise=-5.0, nsd=2.0, bowl=1.0, lin=0.1, xi=1.0)
+from optimizers.spaces import Space
+
+# Below 1, the swarm trusts the model more and explores less, which suits tens of trials.
+DOUBT = 0.7
 
 
 class GaussianProcess:
     """A Matérn 5/2 kernel with a length scale per parameter, on top of a bowl-shaped trend."""
 
-    def __init__(self, points: np.ndarray, scores: np.ndarray, owners: np.ndarray) -> None:
+    def __init__(self, space: Space, points: np.ndarray, scores: np.ndarray) -> None:
         self.points, self.scores = points, scores
-        membership = np.eye(owners[-1] + 1)[owners]  # (columns, parameters)
-        widths = membership.sum(axis=0)
-        self._shares = membership / np.where(widths > 1, 4, 1)
-        self._numeric = widths[owners] == 1
+        self._ordered = space.ordered
+        # Sums squared gaps by parameter; two options lie 0.7 apart. (columns, parameters)
+        self._shares = np.eye(space.owners[-1] + 1)[space.owners]
+        self._shares[~space.ordered] /= 4
         self._gaps = np.square(points[:, None] - points) @ self._shares  # (n, n, parameters)
         features = self._features(points)
         self._trend = features @ features.T
-        count = len(widths)
+        count = self._shares.shape[1]
         # Logs of the length scales, the signal's variance and the noise's.
-        self._prior = np.array([*[np.log(P["ls"] * np.sqrt(count / 4))] * count, -0.5, P["noise"]])
-        self._prior_sd = np.array([*[P["lsd"]] * count, 1.0, P["nsd"]])
+        self._prior = np.array([*[np.log(np.sqrt(count) / 4)] * count, -0.5, -6.0])
+        self._prior_sd = np.array([*[0.7] * count, 1.0, 2.0])
         fitted = minimize(
             self._loss,
             self._prior,
@@ -37,9 +40,9 @@ class GaussianProcess:
         self._condition()
 
     def _features(self, points: np.ndarray) -> np.ndarray:
-        centred = 2 * points[:, self._numeric] - 1
+        centred = 2 * points[:, self._ordered] - 1
         bowl = np.square(centred).sum(axis=1, keepdims=True) / np.sqrt(max(1, centred.shape[1]))
-        return np.hstack([np.ones((len(points), 1)), P["lin"] * centred, P["bowl"] * bowl])
+        return np.hstack([np.ones((len(points), 1)), 0.2 * centred, bowl])
 
     def _loss(self, logs: np.ndarray) -> tuple[float, np.ndarray]:
         """Negative log posterior of the kernel's settings, and its gradient."""
@@ -84,7 +87,7 @@ class GaussianProcess:
 
     def expected_gain(self, points: np.ndarray, best: float) -> np.ndarray:
         mean, spread = self.predict(points)
-        spread *= P["xi"]
+        spread *= DOUBT
         z = (best - mean) / spread
         return spread * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
 

@@ -54,7 +54,16 @@ class Flock:
             v += social
             self.region.advance(x, v)
 
-    def stalled(self) -> bool:
-        """Whether the personal bests have become so alike that a restart is the better use."""
-        best, middle = self.best_values.min(), np.median(self.best_values)
-        return bool(np.isfinite(middle) and middle - best <= 1e-12 * abs(best))
+    def value_spread(self) -> float:
+        """From the best personal best to the middle one."""
+        ordered = np.sort(self.best_values)
+        middle = ordered[len(ordered) // 2]
+        return float(middle - ordered[0]) if middle < np.inf else np.inf
+
+    def stalled(self, record: float) -> bool:
+        """Whether a restart is the better use of evaluations; `record` is the best value ever."""
+        return self.value_spread() <= 1e-12 * abs(self.best_values.min()) < np.inf
+
+    def relief(self, count: int, min_step: float) -> "Flock | None":
+        """Another kind of flock, of `count` particles, that should take over from here."""
+        return None

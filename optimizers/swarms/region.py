@@ -55,6 +55,7 @@ class Region:
         if start is not None and ((start < self.low).any() or (start > self.high).any()):
             raise SettingError("a starting position is outside the bounds")
         self.width = self.high - self.low
+        self.unit = np.where(self.width > 0, self.width, 1)  # a width that can be divided by
         self.top_speed = float(max_speed) * self.width
         self.boundary = (
             boundary if callable(boundary) else look_up("boundary", boundary, BOUNDARIES)
@@ -76,6 +77,12 @@ class Region:
         positions *= self.width
         positions += self.low
         return np.minimum(positions, self.high, out=positions)
+
+    def to_unit(self, positions: np.ndarray) -> np.ndarray:
+        return (positions.astype(float) - self.low) / self.unit
+
+    def from_unit(self, points: np.ndarray) -> np.ndarray:
+        return np.minimum(self.low + points * self.width, self.high)
 
     def advance(self, positions: np.ndarray, velocities: np.ndarray) -> None:
         """x <- x + v in place, within the speed limit and the walls."""

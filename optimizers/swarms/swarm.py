@@ -28,10 +28,11 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "adaptive": Preset(AdaptiveFlock, 30, 0.6, 1.7, "elite", "absorb", True),
+    "adaptive": Preset(AdaptiveFlock, 24, 0.45, 1.7, "elite", "absorb", True),
     "textbook": Preset(Flock, 40, "constant", "constant", "star", "clip", False),
 }
-MAX_GROWTH = 8
+FIRST_SCOUTS = 16
+MAX_SCOUTS = 512
 
 
 class Swarm:
@@ -57,6 +58,7 @@ class Swarm:
         boundary: str | Boundary | None = None,
         max_speed: float = 1.0,
         restarts: bool | None = None,
+        scouts: bool = True,
         iterations: int = 1000,
         seconds: float | None = None,
         target: float | None = None,
@@ -79,7 +81,8 @@ class Swarm:
         self._region = Region(bounds, given, max_speed, boundary or usual.boundary)
         count = particles or (usual.particles if given is None else len(given))
         self._flock = usual.flock(self._first_positions(given, count), self._region, self._rng)
-        self._max_particles = count * MAX_GROWTH
+        self._kind, self._particles = usual.flock, count
+        self._scouts = FIRST_SCOUTS if scouts else 0
         self._told = False
 
         self.best_position: np.ndarray = self._flock.positions[0].copy()
@@ -133,7 +136,7 @@ class Swarm:
 
     def remember(self, particle: int, position: np.ndarray, value: float) -> None:
         """Credit a particle with a value that arrived after the swarm had moved on."""
-        if value < self._flock.best_values[particle]:
+        if particle < len(self.personal_bests) and value < self.personal_best_values[particle]:
             self._flock.bests[particle], self._flock.best_values[particle] = position, value
             self._keep_if_best(position, value)
 
@@ -156,14 +159,24 @@ class Swarm:
 
     def _step(self, progress: float) -> None:
         flock, count = self._flock, len(self._flock.positions)
-        if self._restarts and flock.stalled():
-            # A larger swarm sees more of a rugged landscape's overall shape.
-            positions = self._region.scatter(min(2 * count, self._max_particles), self._rng)
-            self._flock = type(flock)(positions, self._region, self._rng)
+        if self._restarts and (successor := self._successor()):
+            self._flock = successor
             return
         at = Moment(progress, np.count_nonzero(flock.improved) / count, self._rng)
         guides = self._guides(flock.best_values, self._rng)
         flock.move(Pull(self._inertia(at), self._c1(at), self._c2(at), guides))
+
+    def _successor(self) -> Flock | None:
+        # The first scouts finish the swarm's valley. Later ones are more and start wider, to see
+        # the overall shape of a rugged landscape.
+        min_step = 1e-10 if self._scouts == FIRST_SCOUTS else 0.1
+        if self._scouts and (scouts := self._flock.relief(self._scouts, min_step)):
+            self._scouts = min(2 * self._scouts, MAX_SCOUTS)
+            return scouts
+        if self._flock.stalled(self.best_value):
+            positions = self._region.scatter(self._particles, self._rng)
+            return self._kind(positions, self._region, self._rng)
+        return None
 
 
 def _choose_preset(name: str | None, engine: str) -> Preset:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from optimizers.errors import SettingError, check_counts
+from optimizers.errors import SettingError, check_counts, check_seed
 from optimizers.result import Result, Step, Trial, diversity
 from optimizers.samplers import Sampler, choose_sampler
 from optimizers.samplers.base import Place
@@ -43,6 +43,7 @@ class Search:
         seed: int | None = None,
     ) -> None:
         check_counts(budget=budget)
+        check_seed(seed)
         self.space = make_space(space)
         self.result = Result(self.space)
         self.trials: list[Trial] = []  # by number, running ones too

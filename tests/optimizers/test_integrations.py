@@ -1,0 +1,67 @@
+import io
+
+import numpy as np
+import optuna
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.svm import SVC
+
+from optimizers import Choice, OptunaSampler, PSOSearchCV, Real, importance, minimize, plots
+
+X, Y = load_iris(return_X_y=True)
+
+
+def test_search_cv_follows_the_refit_metric():
+    space = {"C": Real(1e-4, 100, log=True), "kernel": ["rbf", "linear"]}
+    scoring = ["f1_macro", "accuracy"]
+    search = PSOSearchCV(
+        SVC(), space, n_iter=8, cv=3, scoring=scoring, refit="accuracy", random_state=0
+    )
+    search = clone(search).fit(X, Y)
+    assert len(search.cv_results_["mean_test_f1_macro"]) == 8
+    expected = cross_val_score(SVC(**search.best_params_), X, Y, cv=3).mean()
+    assert search.best_score_ == -search.result_.fun == pytest.approx(expected)
+    assert search.score(X, Y) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+def test_search_cv_passes_over_failures_and_keeps_its_folds():
+    space = {"cache_size": [-1, 100, 200, 300]}  # the first is illegal, the rest change nothing
+    folds = KFold(3, shuffle=True)
+    search = PSOSearchCV(SVC(C=0.05), space, guesses=[{"cache_size": -1}], cv=folds)
+    with pytest.warns(FitFailedWarning):
+        scores = search.fit(X, Y).cv_results_["split0_test_score"]
+    assert len(scores) == 4 and np.isnan(scores[0]) and len(set(scores[1:])) == 1
+
+
+def test_optuna_sampler_maximises_a_mixed_conditional_study():
+    def objective(trial):
+        x, step = trial.suggest_float("x", -5, 5), trial.suggest_int("step", 10, 50, step=10)
+        trial.suggest_float("share", 0, 0.3, step=0.1)
+        if trial.suggest_categorical("kind", ["plain", None]) is None:
+            return -5 - trial.suggest_int("extra", 1, 9, log=True)
+        if x < -4:
+            raise optuna.TrialPruned
+        return -((x - 2) ** 2) - abs(step - 40) / 10
+
+    study = optuna.create_study(sampler=OptunaSampler(seed=0), direction="maximize")
+    study.optimize(objective, n_trials=30)
+    assert study.best_value > -0.1
+
+
+def test_importance_and_plots():
+    space = {"idle": Choice(["a", "$^$"]), "rate": Real(1e-3, 1, log=True)}
+    result = minimize(lambda p: p["rate"], space, budget=30, sampler="random", seed=0)
+    shares = importance(result)
+    assert list(shares) == ["rate", "idle"] and shares["rate"] > 0.9
+    best = plots.plot_convergence(result).axes[0].lines[1].get_ydata()
+    assert (len(best), best[-1]) == (30, result.fun)
+    assert plots.plot_diversity(result).axes[0].lines[0].get_ydata()[-1] > 0
+    assert plots.plot_importance(result).axes[0].patches[0].get_width() == shares["rate"]
+    figure = plots.plot_parameters(result)
+    figure.savefig(io.BytesIO())
+    assert [axes.get_xscale() for axes in figure.axes] == ["linear", "log"]
+    assert figure.canvas.manager is None

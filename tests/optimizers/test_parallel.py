@@ -1,0 +1,63 @@
+import os
+
+import joblib
+from distributed import Client
+
+from experiments.swarms.cluster import search_with_a_kill
+from optimizers import Real, minimize
+
+LINE = {"x": Real(0, 1)}
+
+
+def make_objective():
+    class Objective:
+        """Local, so that it travels by value. Counts the calls that each copy of it gets."""
+
+        calls = 0
+
+        def __call__(self, params, trial):
+            if params["x"] == 0.123:
+                os._exit(1)
+            self.calls += 1
+            trial.data.update(calls=self.calls, threads=os.environ.get("OMP_NUM_THREADS"))
+            any(trial.should_stop(params["x"]) for _ in range(3))
+            return params["x"]
+
+    return Objective()
+
+
+def check_sent_once_and_stopped_early(**options):
+    guesses = [{"x": x / 10} for x in range(10)]
+    result = minimize(make_objective(), LINE, budget=10, guesses=guesses, **options)
+    trials = sorted(result.trials, key=lambda trial: trial.number)
+    assert [trial.value for trial in trials] == [guess["x"] for guess in guesses]
+    assert sum(trial.data["calls"] == 1 for trial in trials) <= 2
+    assert (trials[-1].state, trials[-1].scores) == ("stopped", [0.9])
+    return trials
+
+
+def test_local_workers_share_the_cores(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    trials = check_sent_once_and_stopped_early(jobs=8)
+    assert {trial.data["threads"] for trial in trials} == {"1"}
+
+
+def test_a_trial_that_kills_its_process_fails_alone(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    result = minimize(make_objective(), LINE, budget=4, guesses=[{"x": 0.123}], jobs=2)
+    assert [trial.number for trial in result.trials if trial.state == "failed"] == [0]
+    assert result.nfev == 4 and "died" in result.first_failure
+
+
+def test_a_dask_client_is_used_and_left_open():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with Client(processes=False, protocol="tcp", host="127.0.0.1", **options) as client:
+        check_sent_once_and_stopped_early(cluster=client)
+        assert client.submit(abs, -1).result() == 1
+
+
+def test_a_killed_dask_worker_loses_no_trial():
+    trials = search_with_a_kill(16).trials
+    assert sorted(t.number for t in trials if t.state == "complete") == list(range(16))
+    workers = [trial.data["worker"] for trial in trials]
+    assert (len(set(workers)), len(set(workers[-4:]))) == (2, 1)
