@@ -1,5 +1,6 @@
 """`mlclf predict`: labels for new texts, a chunk of rows at a time."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +44,7 @@ def predict(
     else:
         table, columns = open_texts(file or "-", reading.options)
     classifier = mlclf.load(model, device=device)
+    gc.freeze()  # else the collector walks torch's objects again and again as rows come and go
     count = write_predictions(classifier, table, columns, output, top, inputs=[file or "-"])
     if not text:
         report_reading(table, count, columns)

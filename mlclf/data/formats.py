@@ -82,8 +82,12 @@ def _folder_rows(folder: Path, encoding: str | None) -> Iterator[Row]:
     files = sorted(path.as_posix() for path in paths if not CLUTTER.search(path.as_posix()))
     # Loose files beside the class folders are notes, such as a README.
     for file in [file for file in files if "/" in file] or files:
-        row: Row = {"file": file, "text": read_text(folder / file, encoding)}
-        yield row | {"labels": [file.rpartition("/")[0]]} if "/" in file else row
+        try:
+            name = os.fsencode(file).decode()  # the same under any locale
+        except UnicodeError:
+            raise InputError(f"The name {file!a} in {folder} is not UTF-8. Rename it.") from None
+        row: Row = {"file": name, "text": read_text(folder / file, encoding)}
+        yield row | {"labels": [name.rpartition("/")[0]]} if "/" in name else row
 
 
 def _parquet_rows(name: str, file: Path | BinaryIO) -> Iterator[Row]:
