@@ -28,14 +28,15 @@ def join_words(codes: np.ndarray, offsets: np.ndarray, segmenter: str, breaks: n
 
 @functools.cache
 def _segmenter(name: str) -> Callable[[str], Iterable[str]]:
+    """Neither guesses at new words. Left as characters, they are tokens that a model has seen."""
     if name == "rjieba":
         import rjieba
 
-        return rjieba.cut
+        return functools.partial(rjieba.cut, hmm=False)
     with warnings.catch_warnings(action="ignore"):
         import jieba
     # Building the dictionary directly keeps jieba from printing and from its shared cache file.
     tokenizer = jieba.Tokenizer()
     tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
     tokenizer.initialized = True
-    return tokenizer.cut
+    return functools.partial(tokenizer.cut, HMM=False)

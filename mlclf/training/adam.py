@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from mlclf.kernels import batches
 
-BETAS = np.float32([0.9, 0.999])
 EPSILON = 1e-8
 
 
@@ -22,7 +21,8 @@ class Group:
 
 
 class Adam:
-    def __init__(self, groups: list[Group]) -> None:
+    def __init__(self, groups: list[Group], momentum: float = 0.9) -> None:
+        self._betas = np.array([momentum, 0.999], np.float32)
         self._groups = groups
         self._weights = [_as_rows(group.parameter.detach()) for group in groups]
         self._moments = [weights.new_zeros(2, *weights.shape) for weights in self._weights]
@@ -31,7 +31,7 @@ class Adam:
     def step(self, scale: float) -> None:
         """Apply the gradients, with every rate times `scale`, and clear them."""
         self._steps += 1
-        first, second = 1 - BETAS.astype(float) ** self._steps
+        first, second = 1 - self._betas.astype(float) ** self._steps
         for group, weights, moments in zip(self._groups, self._weights, self._moments, strict=True):
             gradient, group.parameter.grad = group.parameter.grad, None
             if gradient is None:
@@ -44,7 +44,8 @@ class Adam:
             steps = (rates * second**0.5 / first).astype(np.float32)
             shrinks = (1 - rates * group.weight_decay).astype(np.float32)
             update = compiled_update if weights.is_cpu else device_update
-            update(weights, moments, rows, _as_rows(gradient.contiguous()), steps, shrinks)
+            gradient = _as_rows(gradient.contiguous())
+            update(weights, moments, rows, gradient, steps, shrinks, self._betas)
 
 
 def compiled_update(
@@ -54,9 +55,10 @@ def compiled_update(
     gradient: Tensor,
     steps: np.ndarray,
     shrinks: np.ndarray,
+    betas: np.ndarray,
 ) -> None:
     arrays = (tensor.numpy() for tensor in (weights, moments, rows, gradient))
-    batches.adam(*arrays, steps, shrinks, BETAS, np.float32(EPSILON))
+    batches.adam(*arrays, steps, shrinks, betas, np.float32(EPSILON))
 
 
 def device_update(
@@ -66,12 +68,13 @@ def device_update(
     gradient: Tensor,
     steps: np.ndarray,
     shrinks: np.ndarray,
+    betas: np.ndarray,
 ) -> None:
     """The same update in plain tensor operations, for any device."""
     factors = torch.from_numpy(np.stack([steps, shrinks])).to(weights.device, non_blocking=True)
     step, shrink = factors[:, rows * len(steps) // len(weights), None]
-    mean = moments[0, rows].lerp_(gradient, 1 - float(BETAS[0]))
-    square = moments[1, rows].lerp_(gradient.square(), 1 - float(BETAS[1]))
+    mean = moments[0, rows].lerp_(gradient, 1 - float(betas[0]))
+    square = moments[1, rows].lerp_(gradient.square(), 1 - float(betas[1]))
     moments[0, rows], moments[1, rows] = mean, square
     weights[rows] = weights[rows] * shrink - step * mean / (square.sqrt() + EPSILON)
 

@@ -30,6 +30,10 @@ class TrainingSettings:
     batch_size: Annotated[int, setting("texts in a step", 1, 65_536)] = 64
     rate: Annotated[float, setting("Adam's highest learning rate", 1e-8, 1)] = 3e-3
     vector_rate: Annotated[float, setting("the same for the token vectors", 0, 1)] = 1e-2
+    momentum: Annotated[float, setting("Adam's first beta", 0, 0.99)] = 0.9
+    positive_weight: Annotated[float, setting("weight of a true label in the loss", 0.01, 1e3)] = (
+        1.0
+    )
     weight_decay: Annotated[float, setting("AdamW's weight decay", 0, 1)] = 0.0
     token_dropout: Annotated[float, setting("share of tokens hidden in training", 0, 0.9)] = 0.15
     patience: Annotated[int, setting("epochs without a gain before stopping", 1, 10_000)] = 4
@@ -64,7 +68,7 @@ def train(
     """
     monitor = monitor or Monitor()
     random = np.random.default_rng(seed)
-    optimizer = Adam(_groups(network, settings, rate_scales))
+    optimizer = Adam(_groups(network, settings, rate_scales), settings.momentum)
     best = _Best(network)
     total = settings.epochs * math.ceil(examples.truth.shape[0] / settings.batch_size)
     step, stop = 0, False
@@ -94,12 +98,12 @@ def train(
     return Outcome(best.epochs, best.scores)
 
 
-def losses(logits: Tensor, truth: Tensor, exclusive: bool) -> Tensor:
+def losses(logits: Tensor, truth: Tensor, exclusive: bool, positive_weight: float = 1.0) -> Tensor:
     """Each network's mean loss per text: softmax if labels exclude each other, else sigmoids."""
     if exclusive:
         return -(logits.log_softmax(dim=-1) * truth).sum(dim=(1, 2)) / len(truth)
     each = functional.binary_cross_entropy_with_logits(
-        logits, truth.expand_as(logits), reduction="none"
+        logits, truth.expand_as(logits), 1 + (positive_weight - 1) * truth, reduction="none"
     )
     return each.sum(dim=(1, 2)) / len(truth)
 
