@@ -1,5 +1,6 @@
 """Labels in the forms that callers give them, and answers in the same forms."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, Literal, NamedTuple
@@ -11,6 +12,8 @@ from mlclf.data import check_label_count, clean_label, label_matrix
 from mlclf.errors import InputError
 
 Form = Literal["lists", "names", "matrix", "sparse"]
+
+_SEVERAL = list, tuple, set, frozenset, np.ndarray
 
 
 class Targets(NamedTuple):
@@ -38,7 +41,7 @@ def read_targets(
         raise InputError(f"There are {texts:,} texts but labels for {rows:,}.")
     if sparse.issparse(labels) or _is_indicator(labels):
         return _read_matrix(labels, columns, classes)
-    single = not any(isinstance(row, list | tuple | set | frozenset | np.ndarray) for row in labels)
+    single = not any(isinstance(row, _SEVERAL) for row in labels)
     names = [_clean(row) for row in labels]
     if classes is None:
         classes = _sorted(set(chain.from_iterable(names)))
@@ -80,15 +83,18 @@ def _read_matrix(labels: Any, columns: list[Any] | None, classes: Sequence[Any] 
 
 
 def _clean(row: Any) -> list[Any]:
-    """A row's labels. Numbers stay numbers, so that answers compare equal to what was given."""
-    names = []
-    for name in row if isinstance(row, list | tuple | set | frozenset | np.ndarray) else [row]:
-        name = name.item() if isinstance(name, np.generic) else name
-        if isinstance(name, int | float) and name == name:
-            names.append(name)
-        elif cleaned := clean_label(name):
-            names.append(cleaned)
-    return names
+    try:
+        names = map(_clean_name, row if isinstance(row, _SEVERAL) else [row])
+        return [name for name in names if name != ""]
+    except TypeError:
+        raise InputError(f"Labels must be names or numbers; got {row!r}.") from None
+
+
+@functools.lru_cache(maxsize=1 << 16, typed=True)
+def _clean_name(name: Any) -> Any:
+    """Numbers stay numbers, so that answers compare equal to what was given."""
+    name = name.item() if isinstance(name, np.generic) else name
+    return name if isinstance(name, int | float) and name == name else clean_label(name)
 
 
 def _sorted(classes: set[Any]) -> list[Any]:

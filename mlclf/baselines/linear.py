@@ -61,11 +61,12 @@ def fit_svms(
             holders += np.bincount(x.indices[entries], minlength=terms)
             energy += np.bincount(x.indices[entries], x.data[entries] ** 2, terms) / texts
     by_label, slack = truth.T.tocsr(), np.float32(0.5 / settings.cost)
+    columns = x.indices.astype(np.int32, copy=False)
     at_once, parts = BLOCK * numba.get_num_threads(), []
     for first in range(0, labels, at_once):
         group = slice(first, first + at_once)
         weights, own_truth = _in_blocks(hints[group]), _in_blocks(by_label[group])
-        fit_blocks(x.data, x.indices, x.indptr, own_truth, order, holders, energy, slack, weights)
+        fit_blocks(x.data, columns, x.indptr, own_truth, order, holders, energy, slack, weights)
         for start, block in zip(range(first, labels, BLOCK), weights, strict=False):
             parts.append(_prune(block[:, : labels - start], _MOST_WEIGHTS * BLOCK // labels))
     return sparse.hstack(parts, format="csr")

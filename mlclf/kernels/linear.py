@@ -48,36 +48,41 @@ def _descend(
 ) -> None:
     labels = weights.shape[1]
     duals = np.zeros((len(truth), labels), np.float32)
+    curvatures = np.zeros((len(truth), labels), np.float32)
     margins, moves = np.empty(labels, np.float32), np.empty(labels, np.float32)
-    curvatures = np.empty(labels, np.float32)
     for text in order:
-        entries = range(offsets[text], offsets[text + 1])
-        margins[:] = 0
-        for entry in entries:
-            value, weight = values[entry], weights[columns[entry]]
-            for label in range(labels):
-                margins[label] += value * weight[label]
-        settled = True
+        own = slice(offsets[text], offsets[text + 1])
+        terms, entries, dual = columns[own], values[own], duals[text]
+        _add_rows(weights, terms, entries, margins)
+        if curvatures[text, 0] == 0:
+            _add_rows(variances, terms, entries * entries, curvatures[text])
+        moved = False
         for label in range(labels):
-            margins[label] *= 1 if truth[text, label] else -1
-            settled &= margins[label] >= 1 and duals[text, label] == 0
-        if settled:
-            continue
-        curvatures[:] = slack
-        for entry in entries:
-            square, variance = values[entry] * values[entry], variances[columns[entry]]
+            sign = np.float32(1 if truth[text, label] else -1)
+            shortfall = 1 - sign * margins[label] - slack * dual[label]
+            move = max(shortfall / (curvatures[text, label] + slack), -dual[label])
+            dual[label] += move
+            moves[label] = sign * move
+            moved |= move != 0
+        for entry in range(len(terms) if moved else 0):
+            term, value = np.uint32(terms[entry]), entries[entry]
             for label in range(labels):
-                curvatures[label] += square * variance[label]
-        for label in range(labels):
-            dual = duals[text, label]
-            move = max((1 - margins[label] - slack * dual) / curvatures[label], -dual)
-            duals[text, label] += move
-            moves[label] = move if truth[text, label] else -move
-        for entry in entries:
-            value = values[entry]
-            weight, variance = weights[columns[entry]], variances[columns[entry]]
-            for label in range(labels):
-                weight[label] += value * variance[label] * moves[label]
+                weights[term, label] += value * variances[term, label] * moves[label]
+
+
+@serial
+def _add_rows(matrix: np.ndarray, rows: np.ndarray, factors: np.ndarray, sums: np.ndarray) -> None:
+    """A weighted sum of rows, four at a time, so that their cache misses overlap."""
+    sums[:] = 0
+    whole, rows = len(rows) - len(rows) % 4, rows.view(np.uint32)
+    for at in range(0, whole, 4):
+        a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+        p, q, r, s = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
+        for n in range(len(sums)):
+            sums[n] += p * matrix[a, n] + q * matrix[b, n] + r * matrix[c, n] + s * matrix[d, n]
+    for at in range(whole, len(rows)):
+        for n in range(len(sums)):
+            sums[n] += factors[at] * matrix[rows[at], n]
 
 
 @parallel

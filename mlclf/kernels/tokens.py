@@ -22,6 +22,21 @@ def kind(code: np.uint32) -> np.uint32:
 
 
 @serial
+def may_hold_details(raw: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each text, whether it has an at sign, or seven digits close together."""
+    found = np.zeros(len(offsets) - 1, np.bool_)
+    for text in range(len(found)):
+        digits = gap = most = 0
+        for code in raw[offsets[text] : offsets[text + 1]]:
+            narrow = code - 0xFEE0 * (code > 0xFF00)  # of a full-width form
+            gap = 0 if ord("0") <= narrow <= ord("9") else gap + 1
+            digits = 0 if gap > 3 else digits + (gap == 0)
+            most = max(most, 7 if narrow == ord("@") else digits)
+        found[text] = most >= 7
+    return found
+
+
+@serial
 def measure(raw: np.ndarray, folds: np.ndarray) -> tuple[int, bool]:
     """How many code points folding gives at most, and whether the table lacks any."""
     size, incomplete = 0, False

@@ -21,6 +21,7 @@ class TextCNNMSettings:
     filters: Annotated[int, setting("filters of each kernel", 1, 8192)] = 128
     slope: Annotated[float, setting("Leaky ReLU's slope below zero", 0, 1)] = 0.1
     dropout: Annotated[float, setting("share of the features dropped in training", 0, 0.95)] = 0.3
+    vector_dropout: Annotated[float, setting("the same within token vectors", 0, 0.95)] = 0.0
 
 
 class StackedLinear(nn.Module):
@@ -44,6 +45,7 @@ class TextCNNM(Network):
         "filters": Choice([64, 128, 256]),
         "slope": Real(0.01, 0.5, log=True),
         "dropout": Real(0, 0.6),
+        "vector_dropout": Real(0, 0.5),
     }
     stacks = True
     pads = False
@@ -70,14 +72,16 @@ class TextCNNM(Network):
             "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,
             "rate": 5e-3,
             "vector_rate": 2e-2,
+            "momentum": 0.5,  # a rare token's row is seldom updated, so its momentum goes stale
+            "positive_weight": 4.0,
             "token_dropout": 0.1,
+            "vector_dropout": 0.25,
         }
 
     def forward(self, batch: Batch) -> Tensor:
         features = self.activate(self._pool(batch))  # [networks, texts, features]
         if self.training:
-            kept = torch.rand_like(features) >= self.dropout
-            features = features * (kept / (1 - self.dropout))
+            features = _drop(features, self.dropout)
         return self.head(features)  # [networks, texts, labels]
 
     def activate(self, maxima: Tensor) -> Tensor:
@@ -89,6 +93,8 @@ class TextCNNM(Network):
         if self._table is not None:
             return window_max(self._table, batch.distinct.int()[batch.tokens], batch.offsets, sizes)
         vectors = self.vectors[0](batch.distinct)  # [networks, distinct, dim]
+        if self.training and self.settings.vector_dropout:
+            vectors = _drop(vectors, self.settings.vector_dropout)
         return convolve_and_pool(vectors, self.taps, batch.tokens, batch.offsets, sizes)
 
     @torch.no_grad()
@@ -101,6 +107,11 @@ class TextCNNM(Network):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_table": None}
+
+
+def _drop(values: Tensor, share: Tensor | float) -> Tensor:
+    """Dropout that takes a share per network. On a CPU it is also faster than torch's own."""
+    return values * torch.rand_like(values).ge_(share).div_(1 - share)
 
 
 def _uniform(*shape: int, fan_in: float) -> nn.Parameter:

@@ -46,12 +46,12 @@ def spell(codes: np.ndarray) -> str:
 
 
 def _fold_chunk(texts: Sequence[str], hide: bool, trace: bool) -> Folded:
-    joined = "\n".join([*texts, ""])
-    if hide:
-        joined = hide_details(joined)
-    raw = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    raw = _code_points("\n".join([*texts, ""]))
     raw_offsets = np.zeros(len(texts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=raw_offsets[1:])
+    # The patterns would cost more than all the rest, so they see only the texts they may match.
+    for text in np.flatnonzero(tokens.may_hold_details(raw, raw_offsets)) if hide else ():
+        raw[raw_offsets[text] : raw_offsets[text + 1] - 1] = _code_points(hide_details(texts[text]))
     size, incomplete = tokens.measure(raw, _FOLDS)
     if incomplete:
         _learn(raw)
@@ -59,6 +59,10 @@ def _fold_chunk(texts: Sequence[str], hide: bool, trace: bool) -> Folded:
     codes, origins = np.empty(size, np.uint32), np.empty(size if trace else 0, np.uint32)
     offsets = tokens.fold(raw, raw_offsets, _FOLDS, codes, origins)
     return Folded(codes[: offsets[-1]], offsets, origins[: offsets[-1]])
+
+
+def _code_points(text: str) -> np.ndarray:
+    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.uint32)
 
 
 def _learn(raw: np.ndarray) -> None:

@@ -77,7 +77,7 @@ def train(
             network.train()
             lengths = examples.feed.lengths
             for texts in batches.shuffled(lengths, settings.batch_size, network.pads, random):
-                _backward(network, examples, texts, exclusive, settings.token_dropout)
+                _backward(network, examples, texts, exclusive, settings)
                 step += 1
                 optimizer.step(min(step / (_WARM_UP * total), 1, (total - step + 1) / total * 1.05))
                 advance()
@@ -132,7 +132,11 @@ def device_of(network: Network) -> torch.device:
 
 
 def _backward(
-    network: Network, examples: Examples, texts: np.ndarray, exclusive: bool, hidden: float
+    network: Network,
+    examples: Examples,
+    texts: np.ndarray,
+    exclusive: bool,
+    settings: TrainingSettings,
 ) -> None:
     """Find a batch's gradients. Long padded texts go a few at a time, which bounds the memory."""
     device, lengths = device_of(network), examples.feed.lengths[texts]
@@ -140,8 +144,9 @@ def _backward(
     if network.pads and len(texts) * lengths.max() > _PADDED_TOKENS:
         pieces = [texts[rows] for rows in batches.by_tokens(lengths, _PADDED_TOKENS)]
     for piece in pieces:
-        logits = network(*examples.feed.arguments(piece, device, hidden))
-        loss = losses(logits, dense_rows(examples.truth, piece, device), exclusive).sum()
+        logits = network(*examples.feed.arguments(piece, device, settings.token_dropout))
+        truth = dense_rows(examples.truth, piece, device)
+        loss = losses(logits, truth, exclusive, settings.positive_weight).sum()
         (loss if len(pieces) == 1 else loss * len(piece) / len(texts)).backward()
     if len(pieces) > 1:
         for weights in network.vectors.parameters():
