@@ -22,6 +22,9 @@ class TextCNNMSettings:
     slope: Annotated[float, setting("Leaky ReLU's slope below zero", 0, 1)] = 0.1
     dropout: Annotated[float, setting("share of the features dropped in training", 0, 0.95)] = 0.3
     vector_dropout: Annotated[float, setting("the same within token vectors", 0, 0.95)] = 0.0
+    variants: Annotated[
+        int, setting("networks that try other rates and dropouts at once; the best stay", 1, 256)
+    ] = 1
 
 
 class StackedLinear(nn.Module):

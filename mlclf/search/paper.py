@@ -28,7 +28,7 @@ SETTINGS = {
     "vectors": "word2vec",
     "kernel_sizes": (1, 2, 3),
 }
-FIXED = {"wide": False, "ensemble": 1, "refit": False, "preset": "default"}
+FIXED = {"wide": False, "ensemble": 1, "refit": False, "preset": "default", "variants": 1}
 TOP_PARTICLES = 20
 ITERATIONS = 30
 _OUTER_TRIALS = 12
@@ -137,7 +137,7 @@ def fine_tune(job: Job, settings: Settings, particles: np.ndarray) -> tuple[Netw
             weights.write_weights(group, particles[done : done + size])
             scores = group.train(job.task, deadline).scores
             if scores.max() > best_score:
-                best = weights.pick_network(job.task, group, int(scores.argmax()))
+                best = group.only([int(scores.argmax())])
             best_score, done = max(best_score, scores.max()), done + size
             seconds_each = (time.time() - start) / size
             log.info(f"   Fine-tuned {done} of {len(particles)} particles.")

@@ -16,6 +16,8 @@ from optimizers import Choice, Integer, Real, SettingError
 
 Space = dict[str, Real | Choice]
 
+_VARIANTS_ON_GPU = 8  # one small network leaves a GPU nearly idle
+
 
 def model_space(defaults: Settings) -> Space:
     """The model's space, stretched where it must be to hold these defaults."""
@@ -25,6 +27,9 @@ def model_space(defaults: Settings) -> Space:
         space["epochs"] = Integer(max(1, defaults["epochs"] // 2), defaults["epochs"] * 3 // 2 + 1)
         wide = Linear.space if defaults["wide"] else {}
         space = {**space, **wide} if defaults["ensemble"] else dict(wide)
+        if "variants" in defaults and _on_gpu(defaults):
+            space["variants"] = Choice([_VARIANTS_ON_GPU])
+            defaults = {**defaults, "variants": _VARIANTS_ON_GPU}
     free = (key for key in space if key not in entry.switches)
     return {key: _holding(space[key], defaults[key]) for key in free}
 
@@ -47,6 +52,12 @@ def start_in(space: Space, defaults: Settings) -> dict[str, Any]:
     return {
         key: defaults[key] for key in space if _holding(space[key], defaults[key]) is space[key]
     }
+
+
+def _on_gpu(settings: Settings) -> bool:
+    from mlclf.training.member import find_device
+
+    return find_device(settings["device"]).type == "cuda"
 
 
 def _dimension(key: str, value: Any, model: str) -> Real | Choice:

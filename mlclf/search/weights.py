@@ -26,15 +26,6 @@ def write_weights(member: NetworkMember, positions: np.ndarray) -> None:
         part[: len(piece)] = piece
 
 
-def pick_network(task: Task, member: NetworkMember, index: int) -> NetworkMember:
-    """One network of a population, by itself."""
-    single = population(task, member.settings, 1, member.settings["seed"])
-    for own, stacked in zip(single.network.parameters(), member.network.parameters(), strict=True):
-        own.detach().view(-1)[:] = stacked.detach().view(member.settings["ensemble"], -1)[index]
-    single.network.eval()
-    return single
-
-
 class Fitness:
     """The loss of a forward pass over a fixed sample of the training texts."""
 

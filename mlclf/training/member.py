@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 
 from mlclf import models
 from mlclf.errors import InputError
@@ -20,6 +21,7 @@ from mlclf.threads import set_threads
 from mlclf.training import trainer
 from mlclf.training.batches import Feed, TokenFeed
 from mlclf.training.trainer import Examples, Outcome, TrainingSettings
+from mlclf.training.variants import best_variants
 from optimizers import Choice, Real
 
 MOST_WEIGHTS = 400_000_000  # training keeps five floats for each
@@ -45,6 +47,8 @@ class NetworkMember(Member):
 
     @classmethod
     def fit(cls, task: Task, settings: Settings, monitor: Monitor) -> Self:
+        if settings.get("variants", 1) > 1:
+            return cast(Self, best_variants(cls, task, settings, monitor))
         member = cls.untrained(task, settings)
         outcome = member.train(task, monitor)
         if task.validation is not None:
@@ -83,6 +87,19 @@ class NetworkMember(Member):
                 monitor,
                 rate_scales,
             )
+
+    def only(self, networks: list[int]) -> Self:
+        """A member with just these networks of the population."""
+        size = self.settings["ensemble"]
+        arrays = {
+            name: array.reshape(size, -1)[networks].reshape(-1, *array.shape[1:])
+            for name, array in self.arrays().items()
+        }
+        member = self.restore(
+            self.settings | {"ensemble": len(networks)}, self.vocabularies, arrays
+        )
+        member.network.to(trainer.device_of(self.network))
+        return member
 
     def feed(self, corpus: Corpus) -> Feed:
         views = [vocabulary.encode(corpus) for vocabulary in self.vocabularies]
@@ -130,12 +147,22 @@ def find_device(name: str) -> torch.device:
         raise InputError(f"Cannot use the device {name!r}: {reason}") from None
 
 
+class _Unfilled(TorchFunctionMode):
+    """Skips in-place fills. On meta tensors they import torch's compiler, which takes seconds."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if function.__name__ in ("normal_", "uniform_"):
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **kwargs)
+
+
 def _build(settings: Settings, vocabularies: list[Vocabulary], labels: int) -> Network:
     architecture = models.find(settings["model"]).network
     sizes = tuple(len(vocabulary) + 1 for vocabulary in vocabularies)
     shape = Shape(sizes, settings["dim"], labels, settings["ensemble"])
     own = pick(architecture.Settings, settings)
-    with torch.device("meta"):  # sizes only, no memory
+    with torch.device("meta"), _Unfilled():  # sizes only, no memory
         weights = sum(weight.numel() for weight in architecture(own, shape).parameters())
     if weights > MOST_WEIGHTS:
         raise InputError(

@@ -77,3 +77,12 @@ def test_networks_of_a_population_can_differ_in_rate(untrained):
         False,
         True,
     ]
+
+
+def test_the_best_of_several_variants_is_kept_with_its_own_settings(untrained, monkeypatch):
+    task, member = untrained
+    monkeypatch.setattr(trainer, "_validate", lambda *_: np.array([0.1, 0.2, 0.9, 0.3]))
+    best = NetworkMember.fit(task, member.settings | {"variants": 4, "ensemble": 1}, Monitor())
+    assert best.network.shape.population == best.settings["variants"] == 1
+    assert best.settings["rate"] != member.settings["rate"]
+    assert best.settings["dropout"] != member.settings["dropout"]
