@@ -40,17 +40,17 @@ def run_swarm(
         positions = swarm.ask(limits.progress)
         # A copy, since the objective may change or keep what it is given.
         batch = positions[: limits.budget and limits.budget - result.nfev].copy()
-        values: list[float] | np.ndarray = []
+        values: list[float] = []
         try:
             if vectorized:
                 values = _evaluate_all(objective, batch, result)
             else:
                 for position in batch:
-                    values.append(_evaluate(objective, position, result))  # type: ignore[union-attr]
+                    values.append(_evaluate(objective, position, result))
                     if limits.out_of_time:
                         break
         finally:  # on Ctrl-C too, so that the values in hand count
-            _record(swarm, np.asarray(values), result)
+            _record(swarm, values, result)
         limits.update(result.nfev, result.fun)
         yield
 
@@ -63,27 +63,25 @@ def _evaluate(objective: Callable[..., Any], position: np.ndarray, result: Resul
         return math.nan
 
 
-def _evaluate_all(objective: Callable[..., Any], batch: np.ndarray, result: Result) -> np.ndarray:
+def _evaluate_all(objective: Callable[..., Any], batch: np.ndarray, result: Result) -> list[float]:
     try:
         values = np.asarray(objective(batch), dtype=float)
     except Exception:
         # One bad position must not cost the others their values.
-        rows = batch[:, None]
-        return np.array([_evaluate(lambda row: objective(row)[0], row, result) for row in rows])
+        return [_evaluate(lambda row: objective(row)[0], row, result) for row in batch[:, None]]
     if values.shape != (len(batch),):
         raise SettingError(
             f"a vectorized objective must return {len(batch)} values; got shape {values.shape}"
         )
-    return values
+    return values.tolist()
 
 
-def _record(swarm: Swarm, values: np.ndarray, result: Result) -> None:
+def _record(swarm: Swarm, values: list[float], result: Result) -> None:
     result.nfev += len(values)
-    if failures := len(values) - np.count_nonzero(np.isfinite(values)):
-        result.add_failure(f"the objective returned {values[~np.isfinite(values)][0]}", failures)
-    if missing := len(swarm.personal_best_values) - len(values):
-        values = np.append(values, np.full(missing, np.nan))
-    swarm.tell(values)
+    if not math.isfinite(sum(values)) and (bad := [v for v in values if not math.isfinite(v)]):
+        result.add_failure(f"the objective returned {bad[0]}", len(bad))
+    missing = len(swarm.personal_best_values) - len(values)
+    swarm.tell(values + [math.nan] * missing)
     step = swarm.history[-1]
     result.history.append(step._replace(evaluations=result.nfev) if missing else step)
     if swarm.best_value < result.fun:

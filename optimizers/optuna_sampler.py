@@ -64,11 +64,11 @@ class OptunaSampler(samplers.BaseSampler):
 def _as_trial(source: FrozenTrial, space: NamedSpace, shapes: dict[str, Any], sign: int) -> Trial:
     params = {name: _from_optuna(shape, source.params[name]) for name, shape in shapes.items()}
     trial = Trial(source.number, params, space.encode(space.codes(params)[None])[0])
-    if source.state != TrialState.RUNNING:
-        trial.state = "failed"
-        if source.value is not None and math.isfinite(source.value):
-            trial.state = "complete" if source.state == TrialState.COMPLETE else "stopped"
-            trial.value = sign * source.value
+    if source.value is not None and math.isfinite(source.value):
+        trial.state = "complete" if source.state == TrialState.COMPLETE else "stopped"
+        trial.value = sign * source.value
+    elif source.state.is_finished():
+        trial.state, trial.error = "failed", source.state.name
     return trial
 
 

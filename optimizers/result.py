@@ -26,8 +26,8 @@ class Step(NamedTuple):
 def diversity(points: np.ndarray) -> float:
     """Root mean square distance from the points' centre, per coordinate."""
     sample = points[:, :: 1 + points.shape[1] // DIVERSITY_COORDINATES]
-    offsets = (sample - sample.sum(axis=0) / len(sample)).ravel()
-    return math.sqrt(offsets @ offsets / offsets.size)
+    offsets = sample - np.add.reduce(sample) / len(sample)
+    return math.sqrt(np.vdot(offsets, offsets) / offsets.size)
 
 
 @dataclass(eq=False)
@@ -53,6 +53,11 @@ class Trial:
         if step < len(self.cutoffs) and min(self.scores) > self.cutoffs[step]:
             self.state = "stopped"
         return self.state == "stopped"
+
+    @property
+    def finished(self) -> bool:
+        """Whether its value or error has been told; `state` turns "stopped" before that."""
+        return self.value < math.inf or self.error is not None
 
     @property
     def rank(self) -> tuple[bool, float]:

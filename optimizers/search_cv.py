@@ -62,7 +62,7 @@ class PSOSearchCV(BaseSearchCV):
         search = self._make_search()
         folds = _SameFolds(self.cv) if hasattr(self.cv, "split") else None
         # The folds of one candidate already run in parallel.
-        size = max(1, effective_n_jobs(self.n_jobs) // self.n_splits_)
+        size = max(1, effective_n_jobs(self.n_jobs) // (self.cv if isinstance(self.cv, int) else 5))
         failed: list[Trial] = []
         while room := min(size, self.n_iter - len(search.trials)):
             batch = [trial for _ in range(room) if (trial := search.ask())]

@@ -21,7 +21,7 @@ def speed(repeats: int) -> Table:
     )
     for dimensions, steps in STEPS.items():
         bounds, budget = [(-peers.BOUND, peers.BOUND)] * dimensions, PARTICLES * steps
-        runs = [
+        runs: list[Callable[[], object]] = [
             partial(peers.pyswarms, _trivial, dimensions, budget, 0),
             partial(minimize, _trivial, bounds, budget=budget, vectorized=True, sampler="textbook"),
         ]

@@ -44,7 +44,7 @@ class AdaptiveSampler(Sampler):
         for particle, trial in self._late:
             self._swarm.remember(particle, trial.point, trial.value)
         waiting = [*self._late, *enumerate(flight)]
-        self._late = [(particle, trial) for particle, trial in waiting if trial.state == "running"]
+        self._late = [(particle, trial) for particle, trial in waiting if not trial.finished]
         # A guess, or the stand-in for a repeat, was evaluated somewhere else than proposed.
         positions[:] = [trial.point for trial in flight]
         self._swarm.tell([trial.value for trial in flight])

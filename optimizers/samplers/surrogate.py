@@ -30,11 +30,11 @@ class SurrogateSampler(Sampler):
         if len(trials) < OPENING_TRIALS:
             return self._opening(len(trials))
         rng = self.rng(len(trials))
-        done = sorted((t for t in trials if t.state != "running"), key=lambda t: t.value)
+        done = sorted((t for t in trials if t.finished), key=lambda t: t.value)
         if len(done) < 3 or done[0].value == done[-1].value:
             return rng.random(self.space.columns)
         done = done[:MODELLED_BEST] + done[MODELLED_BEST :: 1 + len(done) // MODELLED_REST]
-        running = [t for t in trials if t.state == "running"]
+        running = [t for t in trials if not t.finished]
         # Threads only slow such small matrices, and take cores from the trials.
         with _threads.limit(limits=1, user_api="blas"):
             model = self._model(done, running)

@@ -18,7 +18,7 @@ class TPESampler(Sampler):
         # A study of its own for each proposal leaves no random state outside the trials.
         study = _quiet_study(optuna, int(self.rng(len(trials)).integers(2**32)))
         for trial in trials:
-            if trial.state != "running":
+            if trial.finished:
                 params = dict(zip(shapes, self.space.codes(trial.params).tolist(), strict=True))
                 study.add_trial(
                     optuna.create_trial(params=params, distributions=shapes, value=trial.value)

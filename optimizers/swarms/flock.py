@@ -42,16 +42,10 @@ class Flock:
         for first in range(0, count, size):
             rows = slice(first, first + size)
             x, v = self.positions[rows], self.velocities[rows]
-            pulls = self.rng.random((2, *x.shape), dtype=x.dtype)
-            pulls[0] *= self.bests[rows] - x
-            pulls[0] *= pull.c1
-            social = self.bests.take(pull.guides[rows], axis=0)
-            social -= x
-            social *= pulls[1]
-            social *= pull.c2
+            r = self.rng.random((2, *x.shape), dtype=x.dtype)
             v *= pull.inertia
-            v += pulls[0]
-            v += social
+            v += (self.bests[rows] - x) * r[0] * pull.c1
+            v += (self.bests.take(pull.guides[rows], axis=0) - x) * r[1] * pull.c2
             self.region.advance(x, v)
 
     def value_spread(self) -> float:

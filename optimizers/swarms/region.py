@@ -1,6 +1,7 @@
 """Where particles may go and how fast, and what happens at a wall."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,7 +45,7 @@ class Region:
         if not 0 < max_speed < np.inf:
             raise SettingError(f"max_speed must be finite and above 0; got {max_speed!r}")
         self.walled = bounds is not None
-        self.dtype = np.dtype(float) if start is None else start.dtype
+        self.dtype: np.dtype[Any] = np.dtype(float) if start is None else start.dtype
         pairs = self._pairs(bounds, start)
         self.dimensions = len(pairs) if start is None else start.shape[1]
         if len(pairs) not in (1, self.dimensions):
@@ -86,8 +87,13 @@ class Region:
 
     def advance(self, positions: np.ndarray, velocities: np.ndarray) -> None:
         """x <- x + v in place, within the speed limit and the walls."""
-        velocities.clip(-self.top_speed, self.top_speed, out=velocities)
+        _clamp(velocities, -self.top_speed, self.top_speed)
         positions += velocities
         if self.walled:
             self.boundary(positions, velocities, self.low, self.high)
-            positions.clip(self.low, self.high, out=positions)
+            _clamp(positions, self.low, self.high)
+
+
+def _clamp(array: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """`clip` in place, without its overhead, which would dominate the step of a small swarm."""
+    np.minimum(np.maximum(array, low, out=array), high, out=array)

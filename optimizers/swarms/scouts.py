@@ -37,7 +37,7 @@ class Scouts(Flock):
 
     def record(self, values: np.ndarray) -> None:
         super().record(values)
-        self._values = values
+        self._values = values.copy()
         ordered = np.sort(values)
         self._trend.append((float(ordered[0]), float(ordered[len(ordered) // 2])))
 

@@ -120,15 +120,16 @@ class Swarm:
             raise SettingError("tell was called twice without an ask between")
         if values.shape != flock.best_values.shape:
             raise SettingError(f"expected {len(flock.positions)} values; got shape {values.shape}")
-        finite = np.isfinite(values)
-        usable = values[finite]
-        values = np.where(finite, values, np.inf)
+        mean = sum(values.tolist()) / len(values)
+        if not math.isfinite(mean):
+            finite = np.isfinite(values)
+            mean = float(values[finite].mean()) if finite.any() else math.nan
+            values = np.where(finite, values, np.inf)
         flock.record(values)
         leader = values.argmin()
         self._keep_if_best(flock.positions[leader], values[leader])
         self._told = True
         self.evaluations += len(values)
-        mean = float(usable.sum()) / len(usable) if len(usable) else math.nan
         self.history.append(
             Step(self.evaluations, self.best_value, mean, diversity(flock.positions))
         )

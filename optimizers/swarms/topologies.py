@@ -10,7 +10,7 @@ Topology = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 def star(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The best of all."""
-    return np.full(len(values), values.argmin())
+    return values.argmin(axis=0, keepdims=True).repeat(len(values))
 
 
 def ring(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -80,7 +80,7 @@ class Search:
     def tell(self, trial: Trial, value: float | None = None, *, error: str | None = None) -> None:
         """Finish a trial, or a copy that came back from a worker. No finite value means failed."""
         asked = self.trials[trial.number] if trial.number < len(self.trials) else None
-        if asked is None or asked.error is not None or asked.value < math.inf:
+        if asked is None or asked.finished:
             raise SettingError(f"trial {trial.number} is not waiting for a value")
         asked.data = _as_json(trial.data)
         asked.scores, asked.seconds = trial.scores, trial.seconds
@@ -108,7 +108,7 @@ class Search:
         hopeless = all(trial.value == math.inf for trial in trials)
         for trial in trials:
             self._seen.add(tuple(self.space.codes(trial.params)))
-            if trial.state == "running" or hopeless:
+            if hopeless or not trial.finished:
                 trial = Trial(trial.number, trial.params, trial.point)
                 self._unfinished.append(trial)
             else:
