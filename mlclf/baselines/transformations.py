@@ -14,7 +14,7 @@ from skmultilearn.ensemble import LabelSpacePartitioningClassifier
 from skmultilearn.problem_transform import BinaryRelevance, ClassifierChain, LabelPowerset
 
 from mlclf.baselines.linear import Linear, LinearSettings, fit_svms
-from mlclf.baselines.tfidf import Tfidf, TfidfMember
+from mlclf.baselines.tfidf import Tfidf
 from mlclf.member import Arrays, Member, Monitor, Settings
 from mlclf.settings import pick, setting
 from mlclf.task import SelectionSettings, Task
@@ -54,7 +54,7 @@ class Transformation(Member):
     stages: ClassVar[tuple[type, ...]] = (SelectionSettings, LinearSettings)
     space: ClassVar = Linear.space
 
-    def __init__(self, svms: TfidfMember, extras: Arrays) -> None:
+    def __init__(self, svms: Linear, extras: Arrays) -> None:
         super().__init__(svms.settings, svms.vocabularies)
         self.svms, self.extras = svms, extras
 
@@ -63,7 +63,7 @@ class Transformation(Member):
         tfidf = Tfidf.learn(task, settings)
         x = sparse.csr_matrix(tfidf.transform(task.train.corpus))
         blocks, extras = cls.learn(x, sparse.csr_matrix(task.train.truth, dtype=np.int8), settings)
-        return cls(TfidfMember(settings, tfidf, sparse.hstack(blocks, format="csr")), extras)
+        return cls(Linear(settings, tfidf, sparse.hstack(blocks, format="csr")), extras)
 
     @classmethod
     def learn(cls, x: Any, y: Any, settings: Settings) -> tuple[list[sparse.csr_array], Arrays]:
@@ -83,7 +83,7 @@ class Transformation(Member):
     @classmethod
     def restore(cls, settings: Settings, vocabularies: list[Vocabulary], arrays: Arrays) -> Self:
         extras = {key.removeprefix("extra/"): arrays[key] for key in arrays if "extra/" in key}
-        return cls(TfidfMember.restore(settings, vocabularies, arrays), extras)
+        return cls(Linear.restore(settings, vocabularies, arrays), extras)
 
 
 class Relevance(Transformation):

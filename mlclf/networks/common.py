@@ -25,7 +25,7 @@ _TOKENS_TO_SEE = 8_000_000  # long texts get fewer epochs, which bounds the time
 
 def plain_defaults(profile: Profile, **own: Any) -> dict[str, Any]:
     """One network on one kind of token, with about as many steps as such data needs."""
-    by_rows = min(round(850 / profile.rows**0.5), 30)
+    by_rows = min(round(650 / profile.rows**0.5), 30)
     by_tokens = int(_TOKENS_TO_SEE / (profile.rows * profile.length + 1))
     return {
         "tokens": "chars" if profile.chinese > 0.5 and profile.length < 200 else "words",
@@ -33,8 +33,9 @@ def plain_defaults(profile: Profile, **own: Any) -> dict[str, Any]:
         "dim": 64,
         "epochs": max(min(by_rows, by_tokens), 3),
         "batch_size": 128 if profile.rows > 30_000 else 32,
-        "rate": 6e-3,
-        "vector_rate": 3e-2,
+        # Each of many sigmoids is rarely on, so they learn more slowly than one softmax.
+        "rate": 6e-3 if profile.exclusive else 1e-2,
+        "vector_rate": 3e-2 if profile.exclusive else 1e-1,
     } | own
 
 

@@ -1,7 +1,7 @@
 """The dynamic convolutional network (Kalchbrenner et al. 2014)."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from mlclf.networks import common
 from mlclf.networks.base import Batch, Shape
 from mlclf.networks.layers import embed, mask_of
 from mlclf.settings import Sizes, setting
+from mlclf.task import Profile
 from optimizers import Choice, Integer
 
 
@@ -72,6 +73,10 @@ class DCNN(common.PoolingNetwork):
             rows, maps = rows // 2, settings.maps
             self.biases.append(nn.Parameter(torch.zeros(rows, maps, 1)))
         self.head = nn.Linear(rows * maps * settings.top_k, shape.labels)
+
+    @staticmethod
+    def defaults(profile: Profile) -> dict[str, Any]:
+        return common.plain_defaults(profile, tokens="words", dim=48)
 
     def pool(self, batch: Batch) -> tuple[Tensor, None]:
         own, tokens = self.settings, batch.offsets.diff()

@@ -43,6 +43,8 @@ class Encoder(common.PoolingNetwork):
             width = self.recurrent.outputs
         if settings.attention:
             self.attention = Attention(width, settings.attention_width)
+        elif settings.bilstm:
+            self.recurrent.open_forget_gates()
         self.head = nn.Linear(width, shape.labels)
 
     @staticmethod

@@ -34,7 +34,11 @@ class FastText(common.PoolingNetwork):
 
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
-        return common.plain_defaults(profile, dim=128, keep_features=200_000, token_dropout=0.3)
+        own = common.plain_defaults(profile, dim=128, keep_features=200_000, token_dropout=0.3)
+        # A mean gives each vector only a small share of the gradient.
+        return (
+            own if profile.exclusive else own | {"rate": 3e-3, "vector_rate": 0.2, "dropout": 0.5}
+        )
 
     def pool(self, *batches: Batch) -> tuple[Tensor, None]:
         sums = [

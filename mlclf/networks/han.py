@@ -13,7 +13,7 @@ from mlclf.networks.layers import Attention, Recurrent
 
 @dataclass(frozen=True)
 class HANSettings:
-    hidden: common.Hidden = 48
+    hidden: common.Hidden = 32
     attention_width: common.AttentionWidth = 32
     dropout: common.Dropout = 0.2
 

@@ -71,4 +71,4 @@ class HCAN(Hierarchy):
 
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
-        return common.plain_defaults(profile, dim=48, rate=3e-3)
+        return Hierarchy.defaults(profile) | {"dim": 48, "rate": 4e-3}

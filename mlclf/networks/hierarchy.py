@@ -1,5 +1,7 @@
 """Networks that pool words into sentences, and sentences into a text."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -8,6 +10,7 @@ from torch.nn import functional
 from mlclf.networks import common
 from mlclf.networks.base import Batch
 from mlclf.networks.layers import mask_of, pad, pad_spans
+from mlclf.task import Profile
 from mlclf.text.corpus import Corpus, word_keys
 from mlclf.text.normalize import fold
 
@@ -18,13 +21,21 @@ _AT_ONCE = 128  # sentences of like length that are padded together
 def sentence_ends(corpus: Corpus, view: str) -> np.ndarray:
     """1 at the last token of each sentence, else 0. Stops and closing quotes stay together."""
     keys, offsets, starts, ends = corpus.terms(view)
-    stops = np.isin(keys, word_keys(list("。.!?;")))
-    points = np.flatnonzero(keys == word_keys(["."])[0])
+
+    def among(symbols: str) -> np.ndarray:
+        return np.isin(keys, word_keys(list(symbols)))
+
+    stops, points, quotes = among("。.!?;"), np.flatnonzero(among(".")), among('"')
     beside = corpus.codes[np.stack([starts[points].astype(np.int64) - 1, ends[points]])]
     stops[points[np.isin(beside, fold(["0123456789"]).codes[:-1]).all(axis=0)]] = False  # as in 3.5
+    # Folding makes all quotes alike, so every second one in a text is taken to close.
+    seen = np.concatenate([[0], quotes.cumsum()])
+    closing = among(")」』") | quotes & (
+        (seen[1:] - seen[offsets[:-1]].repeat(np.diff(offsets))) % 2 == 0
+    )
     firsts = np.zeros(len(keys) + 1, bool)
     firsts[offsets] = True
-    stops[1:] |= stops[:-1] & np.isin(keys[1:], word_keys(list("\"')」』"))) & ~firsts[1:-1]
+    stops[1:] |= stops[:-1] & closing[1:] & ~firsts[1:-1]
     firsts[1:-1] |= stops[:-1] & ~stops[1:]
     places = np.arange(len(firsts))
     firsts |= (places - np.maximum.accumulate(places * firsts)) % LONGEST_SENTENCE == 0
@@ -37,6 +48,14 @@ class Hierarchy(common.PoolingNetwork):
     marks = staticmethod(sentence_ends)
     words: nn.Module
     sentences: nn.Module
+
+    @staticmethod
+    def defaults(profile: Profile) -> dict[str, Any]:
+        if profile.length < 400:
+            return common.plain_defaults(profile)
+        # Articles hold enough tokens for Word2vec, and one pass of it saves several epochs.
+        own = common.plain_defaults(profile, vectors="word2vec", batch_size=16, vector_rate=1e-2)
+        return own | {"epochs": 2} if profile.rows * profile.length > 4_000_000 else own
 
     def pool(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The texts' vectors, and the weights of their sentences."""

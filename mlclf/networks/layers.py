@@ -112,6 +112,14 @@ class Recurrent(nn.Module):
         mirror = (mask.sum(dim=1, keepdim=True) - 1 - steps).where(mask, steps)
         return torch.cat([states, take(self.ways[1](take(values, mirror))[0], mirror)], dim=2)
 
+    @torch.no_grad()
+    def open_forget_gates(self) -> None:
+        """Start an LSTM with memories of 2 to 400 tokens, so that its last state is of use."""
+        for way in self.ways:
+            inputs, forgets, _, _ = way.get_parameter("bias_ih_l0").chunk(4)
+            forgets[:] = torch.linspace(0, 6, len(forgets))
+            inputs[:] = -forgets / 2
+
     def last(self, states: Tensor, mask: Tensor) -> Tensor:
         """Each direction's state once it has read the whole text: [texts, outputs]."""
         hidden = self.outputs // len(self.ways)

@@ -29,6 +29,8 @@ class LSTM(common.PoolingNetwork):
         self.recurrent = Recurrent(shape.dim, settings.hidden, settings.both_ways)
         if settings.attention:
             self.attention = Attention(self.recurrent.outputs, settings.attention_width)
+        else:
+            self.recurrent.open_forget_gates()
         self.head = nn.Linear(self.recurrent.outputs, shape.labels)
 
     def pool(self, batch: Batch) -> tuple[Tensor, Tensor | None]:

@@ -12,10 +12,12 @@ from mlclf.networks.base import Batch, Shape
 from mlclf.task import Profile
 from optimizers import Choice
 
+_SHARE = 0.7  # of each child in its parent at the start, which keeps their spread
+
 
 @dataclass(frozen=True)
 class RNTNSettings:
-    dropout: common.Dropout = 0.0
+    dropout: common.Dropout = 0.1
 
 
 class RNTN(common.PoolingNetwork):
@@ -26,23 +28,26 @@ class RNTN(common.PoolingNetwork):
     def __init__(self, settings: RNTNSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         dim = shape.dim
-        # V is this over 2 dim. Adam moves every entry as far, and an output sums 4 dim^2 of them.
         self.tensor = nn.Parameter(torch.zeros(dim, 2 * dim, 2 * dim))
         self.linear = nn.Linear(2 * dim, dim)
-        with torch.no_grad():  # it starts as a sum of leaves, so that gradients reach them all
-            self.linear.weight[:] = torch.eye(dim).repeat(1, 2) * 0.7
-            self.linear.bias.zero_()
         self.head = nn.Linear(dim, shape.labels)
 
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
-        return common.plain_defaults(profile, dim=24, tokens="words")
+        dim = 32 if profile.labels > 30 else 24  # the root alone must tell the labels apart
+        return common.plain_defaults(profile, dim=dim, tokens="words", rate=2e-2, vector_rate=2e-2)
 
     def compose(self, children: Tensor) -> Tensor:
-        """tanh(h' V h + W h + b): [nodes, 2 dim] -> [nodes, dim]."""
+        """tanh(h' V h + W h + b): [nodes, 2 dim] -> [nodes, dim].
+
+        W starts as a plain sum of the children, so that gradients reach every leaf. What is learnt
+        is stored times 2 dim: a step of Adam then changes it gently, and it is applied many times.
+        """
         halfway = functional.linear(children, self.tensor.flatten(0, 1))
         quadratic = (halfway.unflatten(1, self.tensor.shape[:2]) * children[:, None]).sum(dim=2)
-        return (quadratic / children.shape[1] + self.linear(children)).tanh()
+        left, right = children.chunk(2, dim=1)
+        learnt = (quadratic + self.linear(children)) / children.shape[1]
+        return (_SHARE * (left + right) + learnt).tanh()
 
     def pool(self, batch: Batch) -> tuple[Tensor, None]:
         """All the batch's nodes of one height are composed at once, until only roots are left."""
