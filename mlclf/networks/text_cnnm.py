@@ -45,7 +45,8 @@ class TextCNNM(Network):
     Settings = TextCNNMSettings
     space: ClassVar = {
         "kernel_sizes": Choice([(1, 2), (1, 2, 3), (2, 3, 4), (1, 3, 5)]),
-        "filters": Choice([64, 128, 256]),
+        "filters": Choice([128, 256]),
+        "dim": Choice([64, 128]),
         "slope": Real(0.01, 0.5, log=True),
         "dropout": Real(0, 0.6),
         "vector_dropout": Real(0, 0.5),

@@ -2,7 +2,10 @@
 
 import logging
 import time
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from mlclf import configuration, pipeline
 from mlclf.errors import InputError
@@ -52,8 +55,8 @@ def run(job: Job, space: Space, journal: Path, fingerprint: str) -> tuple[Model,
     members, logits, _ = map(list, zip(*trained, strict=True))
     settings = workshop.settings(result.x)
     model = pipeline.assemble(members, job.task, settings, logits)
-    model = tune_mix(model, logits, job.task.held_out.truth.toarray())
-    log.info(f"Mixed {len(members)} members: {pipeline.describe_merit(model)}.")
+    model = _without_idle(tune_mix(model, logits, job.task.held_out.truth.toarray()))
+    log.info(f"Mixed {len(model.members)} members: {pipeline.describe_merit(model)}.")
     return model, result
 
 
@@ -80,7 +83,7 @@ def _try_settings(
         space,
         budget=options.trials,
         seconds=workshop.deadline.seconds(),
-        guesses=[spaces.start_in(space, defaults)],
+        guesses=spaces.first_guesses(space, defaults),
         sampler=OPTIMIZERS[options.optimizer],
         swarm=job.swarm.flight(),
         journal=journal,
@@ -109,6 +112,14 @@ def _train_best(workshop: Workshop, trials: list[Trial], deadline: Deadline) -> 
         parts = workshop.train(workshop.settings(trial.params), Deadline(workshop.deadline.moment))
         trained |= {id(part): part for part in parts}
     return list(trained.values())
+
+
+def _without_idle(model: Model) -> Model:
+    """The model less the members that the mix gave no weight."""
+    weights = model.calibration.weights
+    used = np.flatnonzero(weights) if weights.any() else np.arange(1)
+    calibration = replace(model.calibration, weights=weights[used])
+    return replace(model, members=[model.members[index] for index in used], calibration=calibration)
 
 
 def _report(result: Result, metric: str) -> None:

@@ -24,9 +24,13 @@ def model_space(defaults: Settings) -> Space:
     entry = models.find(defaults["model"])
     space = {**entry.member.space, **entry.implementation.space}
     if entry.network_path:
-        space["epochs"] = Integer(max(1, defaults["epochs"] // 2), defaults["epochs"] * 3 // 2 + 1)
+        space["epochs"] = Integer(
+            max(1, defaults["epochs"] * 2 // 3), defaults["epochs"] * 3 // 2 + 1
+        )
         wide = Linear.space if defaults["wide"] else {}
         space = {**space, **wide} if defaults["ensemble"] else dict(wide)
+        if defaults.get("vectors", "random") not in ("random", "word2vec"):
+            space.pop("dim", None)  # a file of vectors sets it
         if "variants" in defaults and _on_gpu(defaults):
             space["variants"] = Choice([_VARIANTS_ON_GPU])
             defaults = {**defaults, "variants": _VARIANTS_ON_GPU}
@@ -47,11 +51,15 @@ def read_space(path: Path, model: str) -> Space:
     return space
 
 
-def start_in(space: Space, defaults: Settings) -> dict[str, Any]:
-    """The defaults that lie inside the space."""
-    return {
-        key: defaults[key] for key in space if _holding(space[key], defaults[key]) is space[key]
-    }
+def first_guesses(space: Space, defaults: Settings) -> list[dict[str, Any]]:
+    """The defaults that lie in the space, then other costs, which can reuse the same networks."""
+
+    def inside(key: str, value: Any) -> bool:
+        return key in space and _holding(space[key], value) is space[key]
+
+    start = {key: value for key, value in defaults.items() if inside(key, value)}
+    costs = [defaults["cost"] / 3, defaults["cost"] * 3] if "cost" in start else []
+    return [start, *(start | {"cost": cost} for cost in costs if inside("cost", cost))]
 
 
 def _on_gpu(settings: Settings) -> bool:

@@ -32,11 +32,11 @@ class NetworkMember(Member):
 
     stages = (SelectionSettings, VectorSettings, TrainingSettings)
     space: ClassVar = {
-        "rate": Real(5e-4, 1e-2, log=True),
-        "vector_rate": Real(1e-3, 1e-1, log=True),
-        "token_dropout": Real(0, 0.4),
+        "rate": Real(1e-3, 1e-2, log=True),
+        "vector_rate": Real(4e-3, 1e-1, log=True),
+        "token_dropout": Real(0, 0.3),
         "tokens": Choice(["words", "chars"]),
-        "keep_features": Choice([0.1, 0.3, 1.0]),
+        "keep_features": Choice([0.3]),
     }
 
     def __init__(
