@@ -24,9 +24,11 @@ log = logging.getLogger(__name__)
 SETTINGS = {
     "segmenter": "jieba",
     "tokens": "words",
-    "keep_features": 0.5,
+    "keep_features": 0.8,
     "vectors": "word2vec",
     "kernel_sizes": (1, 2, 3),
+    "vector_rate": 0.04,
+    "token_dropout": 0.05,
 }
 FIXED = {"wide": False, "ensemble": 1, "refit": False, "preset": "default", "variants": 1}
 TOP_PARTICLES = 20
