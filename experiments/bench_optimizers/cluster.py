@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import ExitStack
 
-from experiments.swarms.tables import Table
+from experiments.bench_optimizers.tables import Table
 from optimizers import Real, Result, Trial, minimize
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import ioh
 import numpy as np
 
-from experiments.swarms import peers
-from experiments.swarms.tables import Table, trials_to_match
+from experiments.bench_optimizers import peers
+from experiments.bench_optimizers.tables import Table, trials_to_match
 from optimizers import Real, minimize
 
 FUNCTIONS = range(1, 25)

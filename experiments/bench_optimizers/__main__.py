@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from threadpoolctl import threadpool_limits
 
-from experiments.swarms import bbob, cluster, jobs, speed
-from experiments.swarms.tables import Table
+from experiments.bench_optimizers import bbob, cluster, jobs, speed
+from experiments.bench_optimizers.tables import Table
 
 PARTS: dict[str, Callable[[argparse.Namespace], Table]] = {
     "cheap": lambda args: bbob.cheap(args.cheap_dimensions, args.evaluations, args.instances),
@@ -28,7 +28,7 @@ SIZES = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m experiments.swarms", description=__doc__)
+    parser = argparse.ArgumentParser("python -m experiments.bench_optimizers", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     for option, (default, meaning) in SIZES.items():
         parser.add_argument(option, type=int, default=default, help=f"{meaning} ({default})")

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from experiments.swarms import peers
-from experiments.swarms.tables import Table
+from experiments.bench_optimizers import peers
+from experiments.bench_optimizers.tables import Table
 from optimizers import minimize
 
 PARTICLES = 40

@@ -19,8 +19,8 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from experiments.swarms import peers
-from experiments.swarms.tables import Table, trials_to_match
+from experiments.bench_optimizers import peers
+from experiments.bench_optimizers.tables import Table, trials_to_match
 from optimizers import Choice, Integer, Real, minimize
 from optimizers.dimensions import Dimension
 

@@ -1,1 +1,0 @@
-"""The `optimizers` package beside its peers. Run `python -m experiments.swarms --help`."""
