@@ -46,6 +46,12 @@ class Part(NamedTuple):
     corpus: Corpus
     truth: sparse.csr_array  # bool [texts, labels]
 
+    def sample(self) -> "Part":
+        """Itself, or an even sample if it is too large to learn a vocabulary from."""
+        step = self.corpus.stride
+        texts, settings = self.corpus.texts[::step], self.corpus.settings
+        return self if step == 1 else Part(Corpus(texts, settings), self.truth[::step])
+
 
 class Profile(NamedTuple):
     """What defaults may adapt to."""
@@ -84,7 +90,14 @@ class Task:
         corpus = self.train.corpus
         sample = Corpus(corpus.texts[:: max(1, len(corpus) // 500)], corpus.settings)
         length = len(sample.terms("chars").keys) / len(sample)
-        return Profile(len(corpus), len(self.classes), length, corpus.chinese_share, self.exclusive)
+        return Profile(
+            len(corpus), len(self.classes), length, sample.chinese_share(), self.exclusive
+        )
+
+    @cached_property
+    def sample(self) -> Part:
+        """The training texts that choose the terms."""
+        return self.train.sample()
 
     @cached_property
     def names(self) -> Corpus:
@@ -107,7 +120,7 @@ class Task:
         key = view, settings.min_count, settings.scorer, settings.resamples
         if key not in self._rankings:
             self._rankings[key] = (
-                Vocabulary.learn(self.train.corpus, view, settings.min_count),
+                Vocabulary.learn(self.sample.corpus, view, settings.min_count),
                 None,
             )
         candidates, ranking = self._rankings[key]
@@ -115,7 +128,7 @@ class Task:
         if kept == len(candidates):
             return candidates
         if ranking is None:
-            ranking = vote(self.train, candidates, settings, self.seed).ranking_
+            ranking = vote(self.sample, candidates, settings, self.seed).ranking_
             self._rankings[key] = candidates, ranking
         return candidates.only(np.sort(ranking[:kept]))
 
@@ -123,7 +136,7 @@ class Task:
         """First vectors for a vocabulary. They are learnt among all terms, voted for or not."""
         key, corpus = (vocabulary.view, settings), self.train.corpus
         if key not in self._vectors:
-            terms = Vocabulary.learn(corpus, vocabulary.view, min_count=2)
+            terms = Vocabulary.learn(self.sample.corpus, vocabulary.view, min_count=2)
             self._vectors[key] = terms, first_vectors(corpus, terms, settings, self.seed)
         terms, vectors = self._vectors[key]
         return vectors[np.concatenate([[0], terms.look_up(vocabulary.keys)])]

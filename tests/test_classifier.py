@@ -19,8 +19,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import mlclf
-from mlclf import InputError, TextClassifier, make_classifier
+from mlclf import InputError, TextClassifier, make_classifier, pipeline
 from mlclf.data import label_matrix
+from mlclf.task import SelectionSettings
+from mlclf.text.corpus import Corpus
 
 TEXTS = [f"{word} number {n}" for n in range(15) for word in ("apple", "boat", "apple boat")]
 MATRIX = np.array([[1, 0], [0, 1], [1, 1]] * 15)
@@ -74,13 +76,11 @@ def test_it_pickles(fitted, test_data):
 
 def test_it_works_with_scikit_learns_tools(train_data):
     upper = FunctionTransformer(lambda texts: [text.upper() for text in texts])
-    pipeline = make_pipeline(upper, TextClassifier(preset="fast"))
+    steps = make_pipeline(upper, TextClassifier(preset="fast"))
     truth = label_matrix(train_data.labels, train_data.classes).toarray().astype(int)
     folds = KFold(2, shuffle=True, random_state=0)
-    assert (
-        cross_val_score(pipeline, train_data.texts, truth, cv=folds, scoring="f1_micro").min() > 0.6
-    )
-    assert cross_val_score(pipeline, train_data.texts, train_data.labels, cv=folds).min() > 0.6
+    assert cross_val_score(steps, train_data.texts, truth, cv=folds, scoring="f1_micro").min() > 0.6
+    assert cross_val_score(steps, train_data.texts, train_data.labels, cv=folds).min() > 0.6
     grid = GridSearchCV(TextClassifier("linear"), {"cost": [0.5, 2]}, cv=3)
     assert grid.fit(TEXTS, ["a", "b", "c"] * 15).best_score_ > 0.9
 
@@ -200,3 +200,19 @@ def test_the_hash_seed_changes_nothing(tmp_path):
 def test_bad_input_names_its_cause(texts, labels, settings, message):
     with pytest.raises(InputError, match=message):
         make_classifier(**settings).fit(texts, labels)
+
+
+def test_a_corpus_too_large_to_hold_trains_piece_by_piece(
+    train_data, test_data, small, monkeypatch
+):
+    monkeypatch.setattr("mlclf.text.corpus._MOST_CHARACTERS", 5000)
+    task = pipeline.prepare(train_data.texts, train_data.labels, None, {"max_tokens": 30})
+    vocabulary = task.vocabulary("chars", SelectionSettings())
+    pieces = vocabulary.encode(task.train.corpus)
+    assert len(task.sample.corpus) < len(task.train.corpus)
+    monkeypatch.undo()
+    whole = Corpus(task.train.corpus.texts, task.train.corpus.settings)
+    assert all(map(np.array_equal, pieces, vocabulary.encode(whole)))
+    assert task.train.corpus.count_cut() == whole.count_cut() > 0
+    model = TextClassifier().adopt(pipeline.fit("text-cnnm", small, task))
+    assert model.score(test_data.texts, test_data.labels) > 0.7

@@ -1,1 +1,1 @@
-"""The `optimizers` package beside its peers. Run `python -m experiments.bench_optimizers --help`."""
+"""The `optimizers` package beside its peers. Run it with `--help` for the parts and sizes."""

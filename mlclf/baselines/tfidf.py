@@ -25,7 +25,7 @@ class Tfidf:
 
     @classmethod
     def learn(cls, task: Task, settings: Settings) -> Self:
-        selection, corpus = pick(SelectionSettings, settings), task.train.corpus
+        selection, corpus = pick(SelectionSettings, settings), task.sample.corpus
         views = choose_views(settings["tokens"], task.profile.chinese)
         vocabularies = [task.vocabulary(view, selection) for view in views]
         holders = [np.bincount(v.count(corpus).indices, minlength=len(v)) for v in vocabularies]

@@ -68,9 +68,11 @@ class TextCNNM(Network):
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
         rows = profile.rows
+        large = rows * profile.length > 10_000_000  # tokens; then one view and one round will do
         return {
+            "tokens": "both" if not large else "chars" if profile.chinese > 0.5 else "words",
             "wide": True,
-            "refit": rows < 100_000,
+            "refit": rows < 100_000 and not large,
             "vectors": "random",
             "epochs": min(max(round(120_000 / rows), 3 if rows < 300_000 else 1), 16),
             "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,

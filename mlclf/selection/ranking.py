@@ -20,12 +20,12 @@ def rank_terms(texts: Sequence[str], labels: Any, given: Settings, top: int) -> 
     Overall, a weight is a share of all votes; for a label, of the resamples that voted for it.
     """
     targets, selection = read_targets(labels, len(texts)), pick(SelectionSettings, given)
-    corpus = Corpus(texts, pick(TextSettings, given))
+    corpus, _ = voters = Part(Corpus(texts, pick(TextSettings, given)), targets.matrix).sample()
     view = "chars" if given.get("tokens") == "chars" else "words"
     candidates = Vocabulary.learn(corpus, view, selection.min_count)
     if not len(candidates) or not targets.matrix.nnz:
         raise InputError(f"Voting needs labels, and terms found in {selection.min_count} texts.")
-    voting = vote(Part(corpus, targets.matrix), candidates, selection, given.get("seed", 0))
+    voting = vote(voters, candidates, selection, given.get("seed", 0))
     terms = candidates.spell(corpus)
 
     def listed(ranking: np.ndarray, weights: np.ndarray) -> list[dict[str, Any]]:

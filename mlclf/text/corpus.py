@@ -1,6 +1,6 @@
 """Texts, cut into terms once and shared by everything that learns from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Annotated, Literal, NamedTuple
@@ -9,11 +9,12 @@ import numpy as np
 
 from mlclf.kernels import hashing, tokens
 from mlclf.settings import Words, setting
-from mlclf.text.normalize import fold, spell
+from mlclf.text.normalize import Folded, fold, spell
 from mlclf.text.privacy import name_placeholders
 from mlclf.text.segment import join_words
 
 _PIECE = 5  # letters; the first piece of an English word works as its stem
+_MOST_CHARACTERS = 20_000_000
 _WHOLE = 1 << 40  # no limit
 
 
@@ -51,22 +52,41 @@ class Corpus:
     def __init__(self, texts: Sequence[str], settings: TextSettings, trace: bool = False) -> None:
         self.texts = texts
         self.settings = settings
-        self.codes, self.offsets, self._origins = fold(texts, settings.hide_personal, trace)
+        self._trace = trace
         self._views: dict[str, Terms] = {}
-        if settings.stop_words:
-            self._blank_stop_words()
+        self._is_cut = np.zeros(len(texts), bool)
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self._read[0].codes
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return self._read[0].offsets
+
+    @cached_property
+    def stride(self) -> int:
+        """Taking one text in so many gives a sample that fits in memory in all its views."""
+        return 1 + sum(map(len, self.texts)) // _MOST_CHARACTERS
+
+    def parts(self) -> Iterator["Corpus"]:
+        """Itself; or if it is too large to hold in its views, one short-lived piece at a time."""
+        if self.stride == 1:
+            yield self
+            return
+        size = 1 + len(self) // (10 * self.stride)
+        for start in range(0, len(self), size):
+            part = Corpus(self.texts[start : start + size], self.settings)
+            yield part
+            self._is_cut[start : start + size] |= part._is_cut
 
     def terms(self, view: str) -> Terms:
         if view not in self._views:
             self._views[view] = Terms(*self._find(view))
         return self._views[view]
-
-    def forget(self, view: str) -> None:
-        """Free a view's memory."""
-        self._views.pop(view, None)
 
     def spell(self, view: str, positions: np.ndarray) -> list[str]:
         """The terms at these positions of a view, in their folded form."""
@@ -76,31 +96,26 @@ class Corpus:
 
     def raw_spans(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Spans of code points as spans of their raw texts. The corpus must be traced."""
-        first = self._origins[starts].astype(np.int64)
-        return first, np.maximum(self._origins[ends], first + 1)
+        origins = self._read[0].origins
+        first = origins[starts].astype(np.int64)
+        return first, np.maximum(origins[ends], first + 1)
 
     def count_cut(self) -> int:
         """How many texts run past `max_tokens` in a view that has been read."""
-        cut = np.zeros(len(self), bool)
-        for view in self._views.keys() & {"words", "chars"}:
-            terms = self._views[view]
-            full = np.flatnonzero(np.diff(terms.offsets) == self.settings.max_tokens)
-            cut[full] |= terms.ends[terms.offsets[full + 1] - 1] < self.offsets[full + 1] - 1
-        return int(cut.sum())
+        return int(self._is_cut.sum())
 
-    @cached_property
     def chinese_share(self) -> float:
         """The share of Chinese among the characters and the words of other scripts."""
-        sample = self.codes[:: max(1, len(self.codes) // 100_000)]
-        kinds = np.bincount(sample >> tokens.KIND_SHIFT, minlength=tokens.SYMBOL + 1)
+        kinds = np.bincount(self.codes >> tokens.KIND_SHIFT, minlength=tokens.SYMBOL + 1)
         return float(kinds[tokens.HAN] / max(kinds[tokens.HAN] + kinds[tokens.LETTER] / _PIECE, 1))
 
     def _find(self, view: str) -> tokens.Found:
         match view:
             case "words":
-                return self._cut(self._word_breaks, self.settings.max_tokens)
+                folded, breaks = self._read
+                return self._cut(self._word_breaks(folded) if breaks is None else breaks)
             case "chars":
-                return self._cut(tokens.find_breaks(self.codes, _PIECE), self.settings.max_tokens)
+                return self._cut(tokens.find_breaks(self.codes, _PIECE))
             case "word_pairs":
                 return tokens.runs(*self.terms("words"), 2)
             case "char_pairs":
@@ -109,30 +124,39 @@ class Corpus:
                 return tokens.runs(*self.terms("chars"), 3)
             case "subwords":
                 breaks = tokens.find_breaks(self.codes, _WHOLE)
-                _, offsets, starts, ends = self._cut(breaks, self.settings.max_tokens)
+                _, offsets, starts, ends = self._cut(breaks)
                 return tokens.subwords(self.codes, offsets, starts, ends, 3, 5)
         raise KeyError(view)
 
-    def _cut(self, breaks: np.ndarray, limit: int) -> tokens.Found:
-        return tokens.cut(self.codes, self.offsets, breaks, limit)
+    def _cut(self, breaks: np.ndarray) -> tokens.Found:
+        limit = self.settings.max_tokens
+        _, offsets, _, ends = found = tokens.cut(self.codes, self.offsets, breaks, limit)
+        full = np.flatnonzero(np.diff(offsets) == limit)
+        self._is_cut[full] |= ends[offsets[full + 1] - 1] < self.offsets[full + 1] - 1
+        return found
 
     @cached_property
-    def _word_breaks(self) -> np.ndarray:
-        breaks = tokens.find_breaks(self.codes, _WHOLE)
-        join_words(self.codes, self.offsets, self.settings.segmenter, breaks)
-        if self.settings.dictionary:
-            table, longest = _word_table(self.settings.dictionary)
-            tokens.join_entries(self.codes, self.offsets, table, longest, breaks)
-        return breaks
-
-    def _blank_stop_words(self) -> None:
-        """Turn stop words into spaces, so that no view holds them."""
-        keys, _, starts, ends = self._cut(self._word_breaks, _WHOLE)
+    def _read(self) -> tuple[Folded, np.ndarray | None]:
+        """The folded texts, stop words turned to spaces, and the word breaks if that took them."""
+        folded = fold(self.texts, self.settings.hide_personal, self._trace)
+        if not self.settings.stop_words:
+            return folded, None
+        breaks = self._word_breaks(folded)
+        keys, _, starts, ends = tokens.cut(folded.codes, folded.offsets, breaks, _WHOLE)
         stopped = hashing.look_up(_word_table(self.settings.stop_words)[0], keys) > 0
-        depth = np.zeros(len(self.codes), np.int8)
+        depth = np.zeros(len(folded.codes), np.int8)
         depth[starts[stopped]] += 1
         depth[ends[stopped]] -= 1
-        self.codes[depth.cumsum(dtype=np.int8) > 0] = tokens.BLANK
+        folded.codes[depth.cumsum(dtype=np.int8) > 0] = tokens.BLANK
+        return folded, breaks
+
+    def _word_breaks(self, folded: Folded) -> np.ndarray:
+        breaks = tokens.find_breaks(folded.codes, _WHOLE)
+        join_words(folded.codes, folded.offsets, self.settings.segmenter, breaks)
+        if self.settings.dictionary:
+            table, longest = _word_table(self.settings.dictionary)
+            tokens.join_entries(folded.codes, folded.offsets, table, longest, breaks)
+        return breaks
 
 
 def word_keys(words: Sequence[str]) -> np.ndarray:

@@ -16,7 +16,6 @@ from mlclf.text.privacy import hide_details
 _HAN = re.compile("[\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
 _IGNORED = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")  # accents and variation selectors
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_CHUNK = 20_000  # texts encoded at a time, which bounds the raw copy
 
 # What each code point folds to, filled in as code points are met.
 _FOLDS = np.zeros((0x110000, 4), np.uint32)
@@ -31,21 +30,6 @@ class Folded(NamedTuple):
 
 def fold(texts: Sequence[str], hide: bool = False, trace: bool = False) -> Folded:
     """Fold the texts, hiding personal details if told to, and tracing origins if told to."""
-    starts = range(0, max(len(texts), 1), _CHUNK)
-    chunks = [_fold_chunk(texts[start : start + _CHUNK], hide, trace) for start in starts]
-    if len(chunks) == 1:
-        return chunks[0]
-    lengths = np.concatenate([[0], *(np.diff(chunk.offsets) for chunk in chunks)])
-    codes, _, origins = zip(*chunks, strict=True)
-    return Folded(np.concatenate(codes), lengths.cumsum(), np.concatenate(origins))
-
-
-def spell(codes: np.ndarray) -> str:
-    """Folded code points as a string."""
-    return (codes & np.uint32((1 << tokens.KIND_SHIFT) - 1)).tobytes().decode("utf-32-le")
-
-
-def _fold_chunk(texts: Sequence[str], hide: bool, trace: bool) -> Folded:
     raw = _code_points("\n".join([*texts, ""]))
     raw_offsets = np.zeros(len(texts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=raw_offsets[1:])
@@ -59,6 +43,11 @@ def _fold_chunk(texts: Sequence[str], hide: bool, trace: bool) -> Folded:
     codes, origins = np.empty(size, np.uint32), np.empty(size if trace else 0, np.uint32)
     offsets = tokens.fold(raw, raw_offsets, _FOLDS, codes, origins)
     return Folded(codes[: offsets[-1]], offsets, origins[: offsets[-1]])
+
+
+def spell(codes: np.ndarray) -> str:
+    """Folded code points as a string."""
+    return (codes & np.uint32((1 << tokens.KIND_SHIFT) - 1)).tobytes().decode("utf-32-le")
 
 
 def _code_points(text: str) -> np.ndarray:

@@ -47,8 +47,12 @@ class Vocabulary:
         return hashing.look_up(self._table, keys)
 
     def encode(self, corpus: Corpus) -> Packed:
-        terms = corpus.terms(self.view)
-        return Packed(self.look_up(terms.keys), terms.offsets)
+        ids, lengths = [], [np.zeros(1, np.int64)]
+        for part in corpus.parts():
+            terms = part.terms(self.view)
+            ids.append(self.look_up(terms.keys))
+            lengths.append(terms.offsets[1:] - terms.offsets[:-1])
+        return Packed(np.concatenate(ids), np.concatenate(lengths).cumsum())
 
     def knows(self, corpus: Corpus) -> np.ndarray:
         """For each text, whether it has a known term that is more than punctuation."""
@@ -61,7 +65,7 @@ class Vocabulary:
 
     def spell(self, corpus: Corpus) -> list[str]:
         """The terms as text, found again in the corpus that they were learnt from."""
-        ids = self.encode(corpus).ids
+        ids = self.look_up(corpus.terms(self.view).keys)
         position = np.zeros(len(self) + 1, np.int64)
         position[ids] = np.arange(len(ids))
         return corpus.spell(self.view, position[1:])
