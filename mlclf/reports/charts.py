@@ -80,7 +80,7 @@ class Chart:
         width, gap = cell_len(text) * _LETTER, dot.radius + 3
         taken = [(x, y, cell_len(other) * _LETTER, _LINE) for x, y, other in self.captions]
         taken += [(d.x - d.radius, d.y, 2 * d.radius, 2 * d.radius) for d in self.dots]
-        sides = [(gap, 0), (-gap - width, 0), (-width / 2, gap + 6), (-width / 2, -gap - 6)]
+        sides = [(-gap - width, 0), (gap, 0), (-width / 2, gap + 6), (-width / 2, -gap - 6)]
         for x, y in ((dot.x + right, dot.y + down) for right, down in sides):
             covers = (-width < x - a < w and abs(y - b) < (_LINE + h) / 2 for a, b, w, h in taken)
             if self.LEFT <= x <= self.WIDTH - width and y < self.BOTTOM and not any(covers):
