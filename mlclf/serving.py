@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import mlclf
 from mlclf.classifier import TextClassifier
-from mlclf.data.predictions import _answer_columns
+from mlclf.data.predictions import answer_columns
 from mlclf.data.writers import JsonWriter
 from mlclf.model import Answers
 
@@ -144,7 +144,7 @@ def _part(answers: Answers, part: slice) -> Answers:
 
 def _rows(texts: list[str], answers: Answers, classes: list[str], top: int | None) -> list[Any]:
     """The lines that `mlclf predict` would write."""
-    columns = {"text": texts} | _answer_columns(answers, classes, top, tabular=False)
+    columns = {"text": texts} | answer_columns(answers, classes, top, tabular=False)
     rows = [
         {name: value for name, value in zip(columns, values, strict=True) if value is not None}
         for values in zip(*columns.values(), strict=True)

@@ -32,7 +32,7 @@ def write_predictions(
     chunks = _chunks(table.rows, text_columns, min(CHUNK_ROWS, CHUNK_SCORES // len(classes)))
     answered = ((rows, model.answer(row_texts(rows, text_columns, table.name))) for rows in chunks)
     first = next(answered)
-    added = list(_answer_columns(first[1], classes, top, tabular))
+    added = list(answer_columns(first[1], classes, top, tabular))
     ours = {*added, "scores", *(f"score:{name}" for name in classes)}
     renames = _Renames(ours, table.columns)
     columns = [renames[column] for column in table.columns] + added
@@ -40,7 +40,7 @@ def write_predictions(
     with open_writer(path, columns, inputs, classes=[] if top else classes) as writer:
         for rows, answers in chain([first], answered):
             rows = list(map(renames.apply, rows))
-            for column, values in _answer_columns(answers, classes, top, tabular).items():
+            for column, values in answer_columns(answers, classes, top, tabular).items():
                 for row, value in zip(rows, values, strict=True):
                     if value is not None:
                         row[column] = value
@@ -87,7 +87,7 @@ def _chunks(rows: Iterable[Row], columns: Sequence[str], size: int) -> Iterator[
         yield chunk
 
 
-def _answer_columns(
+def answer_columns(
     answers: Any, classes: list[str], top: int | None, tabular: bool
 ) -> dict[str, list[Any]]:
     """What the rows gain, by column, apart from a full set of scores. None leaves a cell out."""
