@@ -36,6 +36,8 @@ STUDIES = {
     "titles": Study("thucnews_titles", _FROM_SCRATCH),
     "events": Study("duee_events", _FROM_SCRATCH),
     "articles": Study("zh_news_docs", ("text-cnnm", "han", "hcan")),
+    "questions": Study("cooking_stackexchange", _FROM_SCRATCH),
+    "newswire": Study("reuters21578", _FROM_SCRATCH),
     "few-titles": Study("thucnews_titles", (ENCODER, "linear"), (2_000, 1_000)),
     "few-comments": Study("goemotions", (ENCODER, "linear"), (2_000, 2_000)),
 }

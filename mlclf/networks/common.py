@@ -20,19 +20,23 @@ DROPOUTS = Real(0, 0.6)
 KERNELS = Choice([(1, 2, 3), (2, 3, 4), (3, 4, 5), (1, 3, 5)])
 WIDTHS = Choice([32, 64, 128])
 
+MANY_ROWS = 30_000  # enough to learn Chinese words, which say more than characters do
 _TOKENS_TO_SEE = 8_000_000  # long texts get fewer epochs, which bounds the time
 
 
 def plain_defaults(profile: Profile, **own: Any) -> dict[str, Any]:
     """One network on one kind of token, with about as many steps as such data needs."""
+    many = profile.rows > MANY_ROWS
     by_rows = min(round(650 / profile.rows**0.5), 30)
     by_tokens = int(_TOKENS_TO_SEE / (profile.rows * profile.length + 1))
     return {
-        "tokens": "chars" if profile.chinese > 0.5 and profile.length < 200 else "words",
+        "tokens": "chars"
+        if profile.chinese > 0.5 and profile.length < 200 and not many
+        else "words",
         "vectors": "random",
         "dim": 64,
         "epochs": max(min(by_rows, by_tokens), 3),
-        "batch_size": 128 if profile.rows > 30_000 else 32,
+        "batch_size": 128 if many else 32,
         # Each of many sigmoids is rarely on, so they learn more slowly than one softmax.
         "rate": 6e-3 if profile.exclusive else 1e-2,
         "vector_rate": 3e-2 if profile.exclusive else 1e-1,

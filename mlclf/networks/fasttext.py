@@ -35,6 +35,8 @@ class FastText(common.PoolingNetwork):
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
         own = common.plain_defaults(profile, dim=128, keep_features=200_000, token_dropout=0.3)
+        if profile.chinese > 0.5:
+            own["tokens"] = "chars"  # their pairs and triples stand in for words
         # A mean gives each vector only a small share of the gradient.
         return (
             own if profile.exclusive else own | {"rate": 3e-3, "vector_rate": 0.2, "dropout": 0.5}

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from mlclf.networks.common import DROPOUTS, KERNELS, plain_defaults
+from mlclf.networks.common import DROPOUTS, KERNELS, MANY_ROWS, plain_defaults
 from mlclf.networks.text_cnnm import TextCNNM
 from mlclf.task import Profile
 from optimizers import Choice
@@ -15,7 +15,10 @@ class TextCNN(TextCNNM):
 
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
-        return plain_defaults(profile, dim=128, kernel_sizes=(1, 2, 3), filters=128, rate=3e-3)
+        own = plain_defaults(profile, dim=128, kernel_sizes=(1, 2, 3), filters=128, rate=3e-3)
+        if profile.rows > MANY_ROWS:
+            own |= {"rate": 1e-3, "vector_rate": 5e-2, "dropout": 0.5}
+        return own
 
 
 class CNN(TextCNN):
