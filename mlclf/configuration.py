@@ -30,6 +30,9 @@ class GeneralSettings:
 class EnsembleSettings:
     ensemble: Annotated[int, setting("networks for each kind of token", 0, 256)] = 1
     wide: Annotated[bool, setting("blend in a linear path over voted n-grams")] = False
+    partner: Annotated[
+        Literal["none", "rcnn", "label-attention"], setting("blend in a recurrent network too")
+    ] = "none"
     preset: Annotated[
         Literal["default", "fast"], setting("fast is the wide path alone, with no segmenter")
     ] = "default"

@@ -14,7 +14,7 @@ from mlclf.evaluation.decisions import DecisionSettings
 from mlclf.member import Member, Monitor, Settings
 from mlclf.model import Model
 from mlclf.settings import keys, pick
-from mlclf.task import Task, make_task
+from mlclf.task import Profile, Task, make_task
 from mlclf.text.corpus import TextSettings
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def prepare(
 def fit(model: str, given: Settings, task: Task) -> Model:
     """All the stages, from checked settings."""
     settings = configuration.resolve(model, given, task.profile)
-    members = [train(plan, task) for plan in plans(settings)]
+    members = [train(plan, task) for plan in plans(settings, task.profile)]
     if cut := task.train.corpus.count_cut():
         log.info(f"{cut:,} training texts were cut at max_tokens={settings['max_tokens']}.")
     fitted = assemble(members, task, settings)
@@ -46,8 +46,8 @@ def fit(model: str, given: Settings, task: Task) -> Model:
     return refit(fitted, task) if settings["refit"] and task.split_off else fitted
 
 
-def plans(settings: Settings) -> Iterator[dict[str, Any]]:
-    """The settings of each member: the networks for each kind of token, and the wide path."""
+def plans(settings: Settings, profile: Profile) -> Iterator[dict[str, Any]]:
+    """The settings of each member: the wide path, the networks, and any partner."""
     entry = models.find(settings["model"])
     if not entry.network_path:
         yield dict(settings)
@@ -55,6 +55,7 @@ def plans(settings: Settings) -> Iterator[dict[str, Any]]:
     if settings["wide"]:
         own = (key for stage in configuration.stages_of("linear") for key in keys(stage))
         yield {"model": "linear"} | {key: settings[key] for key in own}
+    partner, settings = settings["partner"], {**settings, "partner": "none"}
     kinds = ("words", "chars") if settings["tokens"] == "both" else (settings["tokens"],)
     # A network that reads the same views for either kind of token is trained once.
     kinds = tuple({entry.network.views(kind): kind for kind in kinds}.values())
@@ -62,6 +63,10 @@ def plans(settings: Settings) -> Iterator[dict[str, Any]]:
     populations = [count] if entry.network.stacks and count else [1] * count
     for index, (kind, size) in enumerate((kind, size) for kind in kinds for size in populations):
         yield {**settings, "tokens": kind, "ensemble": size, "seed": settings["seed"] ^ index}
+    if partner != "none":
+        shared = {key: settings[key] for key in (*keys(TextSettings), "seed", "device")}
+        plan = configuration.resolve(partner, shared, profile)
+        yield plan | {"epochs": min(plan["epochs"], settings["epochs"])}
 
 
 def train(plan: Settings, task: Task, monitor: Monitor | None = None) -> Member:

@@ -206,7 +206,7 @@ def test_a_corpus_too_large_to_hold_trains_piece_by_piece(
     train_data, test_data, small, monkeypatch
 ):
     monkeypatch.setattr("mlclf.text.corpus._MOST_CHARACTERS", 5000)
-    task = pipeline.prepare(train_data.texts, train_data.labels, None, {"max_tokens": 30})
+    task = pipeline.prepare(train_data.texts, train_data.labels, None, {"max_tokens": 18})
     vocabulary = task.vocabulary("chars", SelectionSettings())
     pieces = vocabulary.encode(task.train.corpus)
     assert len(task.sample.corpus) < len(task.train.corpus)

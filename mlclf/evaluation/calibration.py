@@ -40,20 +40,21 @@ def calibrate(logits: Sequence[np.ndarray], truth: np.ndarray, exclusive: bool) 
     members, labels = len(logits), truth.shape[1]
     spreads = np.array([own.std() + 1e-6 for own in logits])
     centres = np.array([own.mean() for own in logits])
-    columns = likeliest(np.tensordot(1 / spreads, logits, 1), _CANDIDATES)
+    columns = likeliest(np.einsum("m,mtl->tl", 1 / spreads, logits), _CANDIDATES)
     inputs = np.stack([np.take_along_axis(own, columns, axis=1) for own in logits]).astype(float)
     inputs = (inputs - centres[:, None, None]) / spreads[:, None, None]
     truth = np.take_along_axis(truth, columns, axis=1)
 
+    # einsum, since BLAS would wake its own threads, which then spin against those of torch.
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weights, (shared, rivalry), biases = np.split(parameters, [members, members + 2])
-        mixed = np.tensordot(weights, inputs, 1) + shared + biases[columns]
+        mixed = np.einsum("m,mtl->tl", weights, inputs) + shared + biases[columns]
         loss, slopes, rivalry_slope = _likelihood(mixed, truth, rivalry, exclusive)
         uneven = weights - weights.mean()
         pulls = _MIX_PULL * uneven + _SCALE_PULL * weights, _LABEL_PULL * biases
         loss += (pulls[0] @ weights + pulls[1] @ biases) / 2
         gradient = [
-            np.tensordot(inputs, slopes, 2) + pulls[0],
+            np.einsum("mtl,tl->m", inputs, slopes) + pulls[0],
             [slopes.sum(), rivalry_slope],
             np.bincount(columns.ravel(), slopes.ravel(), labels) + pulls[1],
         ]

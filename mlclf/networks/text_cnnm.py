@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mlclf.networks.base import Batch, Network, Shape
-from mlclf.networks.window_max import convolve_and_pool, window_max
+from mlclf.networks.window_max import convolve_and_pool, project, window_max
 from mlclf.settings import Sizes, setting
 from mlclf.task import Profile
 from optimizers import Choice, Real
@@ -109,15 +109,17 @@ class TextCNNM(Network):
         vectors = self.vectors[0].weight.view(self.shape.population, -1, self.shape.dim)
         size = 4 * vectors.shape[:2].numel() * self.taps.shape[1]
         if self._table is None and size <= TABLE_BYTES:
-            self._table = vectors @ self.taps.mT
+            self._table = project(vectors, self.taps)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_table": None}
 
 
 def _drop(values: Tensor, share: Tensor | float) -> Tensor:
-    """Dropout that takes a share per network. On a CPU it is also faster than torch's own."""
-    return values * torch.rand_like(values).ge_(share).div_(1 - share)
+    """Dropout that takes a share per network. It draws a byte a value, since draws are slow."""
+    draws = values.new_empty(values.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
+    chances = draws.view(torch.uint8)[: values.numel()].view(values.shape).float()
+    return values * chances.ge_(256 * share - 0.5).div_(1 - share)
 
 
 def _uniform(*shape: int, fan_in: float) -> nn.Parameter:

@@ -21,7 +21,16 @@ def convolve_and_pool(
     """[networks, distinct, dim] and [networks, columns, dim] -> [networks, texts, features]."""
     if vectors.is_cpu and torch.is_grad_enabled():
         return _SparseBackward.apply(vectors, taps, tokens, offsets, sizes)
-    return window_max(vectors @ taps.mT, tokens, offsets, sizes)
+    return window_max(project(vectors, taps), tokens, offsets, sizes)
+
+
+def project(vectors: Tensor, taps: Tensor) -> Tensor:
+    """The table: [networks, distinct, columns]."""
+    if torch.is_grad_enabled() or not vectors.is_cpu:
+        return vectors @ taps.mT
+    # NumPy asks for huge pages. On torch's own memory, page faults cost as much as the product.
+    table = np.empty((*vectors.shape[:2], taps.shape[1]), np.float32)
+    return torch.bmm(vectors, taps.mT, out=torch.from_numpy(table))
 
 
 def window_max(table: Tensor, tokens: Tensor, offsets: Tensor, sizes: tuple[int, ...]) -> Tensor:
@@ -81,7 +90,7 @@ class _SparseBackward(torch.autograd.Function):
         offsets: Tensor,
         sizes: tuple[int, ...],
     ) -> Tensor:
-        best, winners = compiled_window_max(vectors @ taps.mT, tokens, offsets, sizes, True)
+        best, winners = compiled_window_max(project(vectors, taps), tokens, offsets, sizes, True)
         context.save_for_backward(vectors, taps)
         context.windows = winners, tokens.numpy(), offsets.numpy(), np.array(sizes)
         return best

@@ -4,17 +4,18 @@ import logging
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mlclf import configuration, pipeline
+from mlclf import pipeline
 from mlclf.errors import InputError
 from mlclf.model import Model
 from mlclf.search import spaces
 from mlclf.search.job import Deadline, Job
 from mlclf.search.mixing import tune_mix
 from mlclf.search.spaces import Space
-from mlclf.search.trials import Trained, Workshop
+from mlclf.search.trials import FOREVER, Trained, Workshop
 from optimizers import Result, Trial, minimize
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ _TO_MIX = 0.04  # of the time, set aside for mixing, saving and the report
 
 def space_of(job: Job) -> Space:
     """The user's space or the model's, less the settings that the user gave."""
-    space = spaces.model_space(configuration.resolve(job.model, job.given, job.task.profile))
+    space = spaces.model_space(job.settings(), job.task.profile)
     if job.options.space:
         space = spaces.read_space(job.options.space, job.model)
     space = {key: dimension for key, dimension in space.items() if key not in job.given}
@@ -40,8 +41,9 @@ def space_of(job: Job) -> Space:
 def run(job: Job, space: Space, journal: Path, fingerprint: str) -> tuple[Model, Result]:
     top = job.swarm.top_particles or _TOP_PARTICLES
     deadline = job.deadline.share(1 - _TO_MIX)
-    workshop = Workshop(job, deadline, keep=2 * top)
-    result = _try_settings(workshop, space, top, journal, fingerprint)
+    guesses = spaces.first_guesses(space, job.settings())
+    workshop = Workshop(job, deadline, len(guesses), keep=2 * top)
+    result = _try_settings(workshop, space, guesses, top, journal, fingerprint)
     finished = sum(trial.state == "complete" for trial in result.trials)
     log.info(f"{finished} of {result.nfev} trials ran to their end.")
     if result.reason == "interrupted":
@@ -50,10 +52,13 @@ def run(job: Job, space: Space, journal: Path, fingerprint: str) -> tuple[Model,
     if not finished:
         job.notes.append("No trial finished in the time, so the model is only partly trained.")
 
-    trained = _train_best(workshop, _finalists(result, top), deadline) or workshop.first_attempt
-    trained = trained or workshop.train(workshop.settings(result.x), job.deadline)
+    trained = (
+        _train_best(workshop, _finalists(result, top, len(guesses)), deadline)
+        or workshop.first_attempt
+    )
+    trained = trained or workshop.train(job.settings(result.x), job.deadline)
     members, logits, _ = map(list, zip(*trained, strict=True))
-    settings = workshop.settings(result.x)
+    settings = job.settings(result.x)
     model = pipeline.assemble(members, job.task, settings, logits)
     model = _without_idle(tune_mix(model, logits, job.task.held_out.truth.toarray()))
     log.info(f"Mixed {len(model.members)} members: {pipeline.describe_merit(model)}.")
@@ -61,9 +66,14 @@ def run(job: Job, space: Space, journal: Path, fingerprint: str) -> tuple[Model,
 
 
 def _try_settings(
-    workshop: Workshop, space: Space, top: int, journal: Path, fingerprint: str
+    workshop: Workshop,
+    space: Space,
+    guesses: list[dict[str, Any]],
+    top: int,
+    journal: Path,
+    fingerprint: str,
 ) -> Result:
-    job, options, defaults = workshop.job, workshop.job.options, workshop.settings({})
+    job, options, defaults = workshop.job, workshop.job.options, workshop.job.settings()
     refits = defaults["refit"] and job.task.split_off
     most_to_finish = _MOST_TO_FINISH * workshop.deadline.left
 
@@ -71,10 +81,7 @@ def _try_settings(
         _report(result, defaults["metric"])
         if result.failures == result.nfev >= _HOPELESS:
             return True
-        to_finish = sum(
-            workshop.seconds_to_train(trial) + 1.2 * refits * trial.data["training_seconds"]
-            for trial in _finalists(result, top)
-        )
+        to_finish = workshop.seconds_to_finish(_finalists(result, top, workshop.guesses), refits)
         next_trial = sum(trial.seconds for trial in result.trials) / result.nfev
         return workshop.deadline.left < min(to_finish, most_to_finish) + next_trial / 2
 
@@ -83,7 +90,7 @@ def _try_settings(
         space,
         budget=options.trials,
         seconds=workshop.deadline.seconds(),
-        guesses=spaces.first_guesses(space, defaults),
+        guesses=guesses,
         sampler=OPTIMIZERS[options.optimizer],
         swarm=job.swarm.flight(),
         journal=journal,
@@ -95,21 +102,24 @@ def _try_settings(
     )
 
 
-def _finalists(result: Result, top: int) -> list[Trial]:
-    """The best trials that are not neighbours, then the defaults: no luck picked those."""
+def _finalists(result: Result, top: int, guesses: int) -> list[Trial]:
+    """The best trials that are not neighbours, then the first guesses: no luck picked those."""
     complete = [trial for trial in result.trials if trial.state == "complete"]
     best = result.best_apart(top) if complete else []
-    return best + [trial for trial in complete if trial.number == 0 and trial not in best]
+    return best + [trial for trial in complete if trial.number < guesses and trial not in best]
 
 
 def _train_best(workshop: Workshop, trials: list[Trial], deadline: Deadline) -> list[Trained]:
     """The distinct members of these trials, as many as are in hand or fit in the time."""
     trained: dict[int, Trained] = {}
     for trial in trials:
-        if trained and workshop.seconds_to_train(trial) > max(deadline.left, 0):
+        if trained and workshop.seconds_to_finish([trial]) > max(deadline.left, 0):
             workshop.job.notes.append(f"There was no time to add trial {trial.number} to the mix.")
             continue
-        parts = workshop.train(workshop.settings(trial.params), Deadline(workshop.deadline.moment))
+        settings = workshop.job.settings(trial.params)
+        parts = workshop.train(settings, limit := Deadline(workshop.deadline.moment))
+        if not limit.struck:
+            workshop.shelve(settings, parts, FOREVER)
         trained |= {id(part): part for part in parts}
     return list(trained.values())
 

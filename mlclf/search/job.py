@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
+from mlclf import configuration
 from mlclf.member import Monitor
 from mlclf.settings import setting
 from mlclf.task import Task
@@ -86,3 +87,7 @@ class Job:
     @property
     def seed(self) -> int:
         return self.task.seed
+
+    def settings(self, params: dict[str, Any] | None = None) -> dict[str, Any]:
+        """All the settings, with those of a trial."""
+        return configuration.resolve(self.model, self.given | (params or {}), self.task.profile)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlclf import configuration, pipeline
+from mlclf import pipeline
 from mlclf.errors import InputError
 from mlclf.member import Settings
 from mlclf.model import Model
@@ -30,7 +30,14 @@ SETTINGS = {
     "vector_rate": 0.04,
     "token_dropout": 0.05,
 }
-FIXED = {"wide": False, "ensemble": 1, "refit": False, "preset": "default", "variants": 1}
+FIXED = {
+    "wide": False,
+    "ensemble": 1,
+    "refit": False,
+    "preset": "default",
+    "variants": 1,
+    "partner": "none",
+}
 TOP_PARTICLES = 20
 ITERATIONS = 30
 _OUTER_TRIALS = 12
@@ -52,7 +59,7 @@ def complete(model: str, given: Settings) -> dict[str, Any]:
 
 def run(job: Job) -> tuple[Model, Swarm, dict[str, Any]]:
     """The model, the swarm that searched the weights, and the settings that it flew with."""
-    settings = configuration.resolve(job.model, job.given, job.task.profile)
+    settings = job.settings()
     top = job.swarm.top_particles or min(TOP_PARTICLES, job.swarm.particles or TOP_PARTICLES)
     if top > (job.swarm.particles or top):
         raise InputError(f"top_particles={top} is more than particles={job.swarm.particles}.")

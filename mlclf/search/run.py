@@ -82,7 +82,7 @@ def search(
     if found.settings["refit"] and task.split_off and not interrupted:
         honest.save(folder)  # a stop during the refit then loses nothing
         found = _refit(job, found)
-    classifier = TextClassifier(model, **given).adopt(found, freeze=False)
+    classifier = TextClassifier(model, **given).adopt(found)
     classifier.save(folder)
     records.write_fitness(folder, history)
     records.write_run(folder, record | {"settings": found.settings, "notes": job.notes})

@@ -11,15 +11,17 @@ from mlclf.data import read_toml
 from mlclf.errors import InputError
 from mlclf.member import Settings
 from mlclf.settings import keys
+from mlclf.task import Profile
 from mlclf.text.corpus import TextSettings
 from optimizers import Choice, Integer, Real, SettingError
 
 Space = dict[str, Real | Choice]
 
+_PARTNER_LENGTH = 100  # tokens; on longer texts a recurrent network would eat the budget
 _VARIANTS_ON_GPU = 8  # one small network leaves a GPU nearly idle
 
 
-def model_space(defaults: Settings) -> Space:
+def model_space(defaults: Settings, profile: Profile) -> Space:
     """The model's space, stretched where it must be to hold these defaults."""
     entry = models.find(defaults["model"])
     space = {**entry.member.space, **entry.implementation.space}
@@ -31,6 +33,8 @@ def model_space(defaults: Settings) -> Space:
         space = {**space, **wide} if defaults["ensemble"] else dict(wide)
         if defaults.get("vectors", "random") not in ("random", "word2vec"):
             space.pop("dim", None)  # a file of vectors sets it
+        if defaults["wide"] and defaults["ensemble"] and profile.length < _PARTNER_LENGTH:
+            space["partner"] = Choice(["none", "rcnn", "label-attention"])
         if "variants" in defaults and _on_gpu(defaults):
             space["variants"] = Choice([_VARIANTS_ON_GPU])
             defaults = {**defaults, "variants": _VARIANTS_ON_GPU}
@@ -52,14 +56,15 @@ def read_space(path: Path, model: str) -> Space:
 
 
 def first_guesses(space: Space, defaults: Settings) -> list[dict[str, Any]]:
-    """The defaults that lie in the space, then other costs, which can reuse the same networks."""
+    """The defaults that lie in the space, then changes that can reuse their networks."""
 
     def inside(key: str, value: Any) -> bool:
         return key in space and _holding(space[key], value) is space[key]
 
     start = {key: value for key, value in defaults.items() if inside(key, value)}
-    costs = [defaults["cost"] / 3, defaults["cost"] * 3] if "cost" in start else []
-    return [start, *(start | {"cost": cost} for cost in costs if inside("cost", cost))]
+    changes = [("cost", defaults["cost"] * factor) for factor in (1 / 3, 3) if "cost" in start]
+    changes += [("partner", "rcnn"), ("partner", "label-attention")]
+    return [start, *(start | {key: value} for key, value in changes if inside(key, value))]
 
 
 def _on_gpu(settings: Settings) -> bool:

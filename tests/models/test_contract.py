@@ -107,7 +107,7 @@ def test_defaults_and_space_hold_valid_settings(name, profile):
     defaults = configuration.resolve(name, {}, Profile(*profile))
     configuration.check(name, MODELS[name].implementation.defaults(Profile(*profile)))
     assert MODELS[name].implementation.space
-    for key, dimension in model_space(defaults).items():
+    for key, dimension in model_space(defaults, Profile(*profile)).items():
         choice = isinstance(dimension, Choice)
         for value in dimension.options if choice else (dimension.low, dimension.high):
             configuration.check(name, {key: value})

@@ -16,7 +16,7 @@ from mlclf.search.trials import Workshop
 @pytest.fixture
 def run(train_data, small, tmp_path):
     def run(folder="out", settings=None, **options):
-        settings = small | {"tokens": "chars"} if settings is None else settings
+        settings = small | {"tokens": "chars", "partner": "none"} if settings is None else settings
         data = train_data.texts, train_data.labels
         return search(*data, tmp_path / folder, Options(**options), **settings)
 
@@ -65,6 +65,18 @@ def test_an_interrupted_search_keeps_its_best_and_resumes_to_the_same_model(run,
     assert history(resumed) == history(unbroken)
     scores = [found.classifier.predict_proba(["要退款"]) for found in (resumed, unbroken)]
     assert np.allclose(*scores)
+
+
+def test_the_first_guesses_train_the_default_network_only_once(run, small, monkeypatch):
+    trained, train = [], pipeline.train
+
+    def record(plan, *arguments):
+        trained.append(plan["model"])
+        return train(plan, *arguments)
+
+    monkeypatch.setattr(pipeline, "train", record)
+    run(settings=small | {"tokens": "chars", "refit": False}, trials=5)
+    assert trained == ["linear", "text-cnnm", "linear", "linear", "rcnn", "label-attention"]
 
 
 def test_other_settings_need_fresh(run):
