@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mlclf.networks.base import Batch, Network, Shape
-from mlclf.networks.window_max import convolve_and_pool, project, window_max
+from mlclf.networks.window_max import convolve_and_pool, window_max
 from mlclf.settings import Sizes, setting
 from mlclf.task import Profile
 from optimizers import Choice, Real
@@ -109,7 +109,7 @@ class TextCNNM(Network):
         vectors = self.vectors[0].weight.view(self.shape.population, -1, self.shape.dim)
         size = 4 * vectors.shape[:2].numel() * self.taps.shape[1]
         if self._table is None and size <= TABLE_BYTES:
-            self._table = project(vectors, self.taps)
+            self._table = vectors @ self.taps.mT
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_table": None}

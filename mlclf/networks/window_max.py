@@ -4,6 +4,7 @@ A convolution is linear in each token, and a batch repeats its tokens. So each d
 multiplied by every kernel tap once, and a window is a sum of rows of that table.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from torch.nn import functional
 
 from mlclf.kernels import windows
 
+_SCRATCH_FLOATS = 1 << 25
+_scratch = threading.local()
+
 
 def convolve_and_pool(
     vectors: Tensor, taps: Tensor, tokens: Tensor, offsets: Tensor, sizes: tuple[int, ...]
@@ -21,16 +25,21 @@ def convolve_and_pool(
     """[networks, distinct, dim] and [networks, columns, dim] -> [networks, texts, features]."""
     if vectors.is_cpu and torch.is_grad_enabled():
         return _SparseBackward.apply(vectors, taps, tokens, offsets, sizes)
-    return window_max(project(vectors, taps), tokens, offsets, sizes)
+    return window_max(_project(vectors, taps), tokens, offsets, sizes)
 
 
-def project(vectors: Tensor, taps: Tensor) -> Tensor:
-    """The table: [networks, distinct, columns]."""
-    if torch.is_grad_enabled() or not vectors.is_cpu:
+def _project(vectors: Tensor, taps: Tensor) -> Tensor:
+    """A batch's table, [networks, distinct, columns]. It is good until this thread's next one.
+
+    Its memory is reused, since page faults on fresh memory cost about as much as the product.
+    """
+    shape = torch.Size([*vectors.shape[:2], taps.shape[1]])
+    if not vectors.is_cpu or shape.numel() > _SCRATCH_FLOATS:
         return vectors @ taps.mT
-    # NumPy asks for huge pages. On torch's own memory, page faults cost as much as the product.
-    table = np.empty((*vectors.shape[:2], taps.shape[1]), np.float32)
-    return torch.bmm(vectors, taps.mT, out=torch.from_numpy(table))
+    if not hasattr(_scratch, "floats"):
+        _scratch.floats = np.empty(_SCRATCH_FLOATS, np.float32)  # costs only what gets written
+    table = torch.from_numpy(_scratch.floats[: shape.numel()]).view(shape)
+    return torch.bmm(vectors, taps.mT, out=table)
 
 
 def window_max(table: Tensor, tokens: Tensor, offsets: Tensor, sizes: tuple[int, ...]) -> Tensor:
@@ -90,7 +99,7 @@ class _SparseBackward(torch.autograd.Function):
         offsets: Tensor,
         sizes: tuple[int, ...],
     ) -> Tensor:
-        best, winners = compiled_window_max(project(vectors, taps), tokens, offsets, sizes, True)
+        best, winners = compiled_window_max(_project(vectors, taps), tokens, offsets, sizes, True)
         context.save_for_backward(vectors, taps)
         context.windows = winners, tokens.numpy(), offsets.numpy(), np.array(sizes)
         return best
