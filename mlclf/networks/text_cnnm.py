@@ -67,14 +67,15 @@ class TextCNNM(Network):
 
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
-        rows = profile.rows
-        large = rows * profile.length > 10_000_000  # tokens; then one view and one round will do
+        rows, tokens = profile.rows, profile.rows * profile.length + 1
+        large = tokens > 10_000_000  # then one view and one round will do
+        epochs = min(max(round(120_000 / rows), 3), max(round(30_000_000 / tokens), 5), 16)
         return {
             "tokens": "both" if not large else "chars" if profile.chinese > 0.5 else "words",
             "wide": True,
             "refit": rows < 100_000 and not large,
             "vectors": "random",
-            "epochs": min(max(round(120_000 / rows), 3 if rows < 300_000 else 1), 16),
+            "epochs": epochs if rows < 300_000 else 1,
             "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,
             "rate": 5e-3,
             "vector_rate": 2e-2,

@@ -30,7 +30,9 @@ class Workshop:
         self._shelf: dict[str, tuple[float, Trained]] = {}  # by plan, with its best trial's value
 
     def __call__(self, params: dict[str, Any], trial: Trial) -> float:
-        settings, watch = self.job.settings(params), _Watch(self.deadline.moment, trial)
+        settings, moment = self.job.settings(params), self.deadline.moment
+        # The later guesses reuse the first one's networks, so no curve of theirs compares with it.
+        watch = Deadline(moment) if 0 < trial.number < self.guesses else _Watch(moment, trial)
         trained = self.train(settings, watch)
         self.first_attempt = self.first_attempt or trained
         members, logits, _ = map(list, zip(*trained, strict=True))
