@@ -49,12 +49,15 @@ def main() -> None:
         "--data", nargs="+", default=["duee_events", "thucnews_titles", "goemotions"]
     )
     parser.add_argument("--models", nargs="+", default=["text-cnnm"])
-    parser.add_argument("--rows", type=int, default=12_000, help="the most training rows")
+    parser.add_argument("--rows", type=int, help="train on so many random rows, and not on all")
     arguments, rows = parser.parse_args(), []
     for name in present(arguments.data):
-        train, _, test = load(name).shrunk(arguments.rows)
+        splits = load(name).shrunk(arguments.rows) if arguments.rows else load(name)
+        train, _, test = splits
         for model in arguments.models:
-            classifier = mlclf.make_classifier(model).fit(train.texts, train.labels)
+            classifier = mlclf.make_classifier(model).fit(
+                train.texts, train.labels, splits.validation
+            )
             rows.append([name, model, *faithfulness(classifier, test.texts)])
     header = "data", "model", "method", "fall, top 3", "fall, random", "ratio", "texts a second"
     print(markdown(header, rows))

@@ -35,7 +35,7 @@ def main() -> None:
     header = ["data", "race", "training s", "times as fast", "texts/s", "times as fast", "micro-F1"]
     print(markdown(header, []), end="")
     for name in present(options.data):
-        splits, theirs, ours = load(name), {}, {}
+        splits, theirs, ours = load(name), dict[str, Any](), dict[str, Any]()
         for race in options.races:
             rival, settings = race.partition("/")[0], RACES[race]
             theirs[rival] = theirs.get(rival) or peer(rival, name)

@@ -1,72 +1,67 @@
-"""What a trial costs beyond its training: in one process, and on a Dask cluster on loopback.
+"""What a trial costs beyond its training: in one process, and on a Dask cluster on loopback."""
 
-The cluster has two workers, and one is killed midway.
-"""
-
-import os
-import signal
+import logging
 import tempfile
-import threading
 import time
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from distributed import Client, LocalCluster
 
+from experiments.bench_optimizers.cluster import two_workers
 from experiments.harness import markdown
 from mlclf.data import read_dataset, sample
-from mlclf.search import Options, search
-from mlclf.search.records import JOURNAL
+from mlclf.search import Options, default, search
 
 TRIALS = 60
+SMALL: dict[str, Any] = {"dim": 16, "filters": 16, "epochs": 2, "partner": "none", "refit": False}
+
+
+class Timing(NamedTuple):
+    finished: int
+    in_a_trial: float  # seconds
+    between_trials: float
 
 
 def run(
-    name: str, workers: int, cluster: str | None = None, victim: int | None = None
-) -> list[object]:
-    data, moments = read_dataset(sample.TRAIN), []
-    with tempfile.TemporaryDirectory() as folder:
-        watcher = threading.Thread(target=watch, args=(Path(folder, JOURNAL), moments, victim))
-        watcher.start()
-        options = Options(trials=TRIALS, cluster=cluster)
-        found = search(data.texts, data.labels, folder, options, dim=16, filters=16, epochs=2)
-        watcher.join()
-    assert found.trials is not None
-    # The last third is past start-up, and past the kill.
-    last = found.trials.trials[-TRIALS // 3 :]
-    busy, cycle = np.mean([trial.seconds for trial in last]), np.diff(moments)[-len(last) :].mean()
-    finished = sum(trial.state != "failed" for trial in found.trials.trials)
-    return [
-        name,
-        f"{finished} of {TRIALS}",
-        f"{1e3 * busy:.0f}",
-        f"{1e3 * (cycle * workers - busy):.0f}",
-    ]
+    trials: int, cluster: str | None = None, midway: Callable[[], None] = lambda: None
+) -> Timing:
+    """Times are over the last third of the trials, when one process is doing them all."""
+    data, ends = read_dataset(sample.TRAIN), list[float]()
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.getMessage().startswith("Trial"):
+            ends.append(time.perf_counter())
+            if len(ends) == trials // 2:
+                midway()
+        return False
+
+    default.log.setLevel(logging.INFO)
+    default.log.addFilter(note)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            options = Options(trials=trials, cluster=cluster)
+            result = search(data.texts, data.labels, folder, options, **SMALL).trials
+    finally:
+        default.log.removeFilter(note)
+        default.log.setLevel(logging.NOTSET)
+    assert result is not None
+    last = result.trials[-(trials // 3) :]
+    busy = float(np.mean([trial.seconds for trial in last]))
+    return Timing(result.nfev - result.failures, busy, np.diff(ends)[-len(last) :].mean() - busy)
 
 
-def watch(journal: Path, moments: list[float], victim: int | None) -> None:
-    """Note when each trial ends, and kill the victim after a third of them."""
-    give_up = time.monotonic() + 600
-    while len(moments) < TRIALS and time.monotonic() < give_up:
-        time.sleep(0.01)
-        text = journal.read_text() if journal.exists() else ""
-        ended = sum(text.count(f'"{state}"') for state in ("complete", "stopped", "failed"))
-        moments += [time.monotonic()] * (ended - len(moments))
-        if victim and ended >= TRIALS // 3:
-            os.kill(victim, signal.SIGKILL)
-            victim = None
+def on_a_cluster(trials: int) -> Timing:
+    with two_workers() as (address, workers):
+        return run(trials, address, midway=workers[0].kill)
 
 
 def main() -> None:
-    rows = [run("one process", workers=1)]
-    local = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
-    with local, Client(local) as client:
-        victim = min(client.run(os.getpid).values())
-        for nanny in local.workers.values():
-            nanny.auto_restart = False
-        rows.append(run("Dask, one of two workers killed", 1, local.scheduler_address, victim))
+    timings = {"one process": run(TRIALS), "Dask, one of two workers killed": on_a_cluster(TRIALS)}
+    rows = [
+        [where, f"{finished} of {TRIALS}", f"{1e3 * busy:.0f}", f"{1e3 * gap:.0f}"]
+        for where, (finished, busy, gap) in timings.items()
+    ]
     print(markdown(["where", "trials finished", "ms in a trial", "ms between trials"], rows))
 
 

@@ -129,7 +129,7 @@ def as_texts(texts: Any) -> list[str]:
     """A list of strings, from any sequence of them or a table of one column."""
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise InputError(f"Give a list of texts; got one {type(texts).__name__}.")
-    if len(shape := getattr(texts, "shape", ())) > 1:
+    if len(shape := list(getattr(texts, "shape", ()))) > 1:
         if shape[1] != 1:
             raise InputError(f"Give one column of texts; got {shape[1]}.")
         texts = np.asarray(texts)[:, 0]

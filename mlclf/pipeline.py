@@ -56,9 +56,9 @@ def plans(settings: Settings, profile: Profile) -> Iterator[dict[str, Any]]:
         own = (key for stage in configuration.stages_of("linear") for key in keys(stage))
         yield {"model": "linear"} | {key: settings[key] for key in own}
     partner, settings = settings["partner"], {**settings, "partner": "none"}
-    kinds = ("words", "chars") if settings["tokens"] == "both" else (settings["tokens"],)
+    kinds = ["words", "chars"] if settings["tokens"] == "both" else [settings["tokens"]]
     # A network that reads the same views for either kind of token is trained once.
-    kinds = tuple({entry.network.views(kind): kind for kind in kinds}.values())
+    kinds = list({entry.network.views(kind): kind for kind in kinds}.values())
     count = settings["ensemble"]
     populations = [count] if entry.network.stacks and count else [1] * count
     for index, (kind, size) in enumerate((kind, size) for kind in kinds for size in populations):

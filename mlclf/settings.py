@@ -27,7 +27,7 @@ def _split(value: Any) -> Any:
 def _read_words(value: Any) -> Any:
     from mlclf.data import read_lines
 
-    return read_lines(value) if isinstance(value, str | os.PathLike) else value
+    return read_lines(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
 
 
 def _path_as_text(value: Any) -> Any:
@@ -45,7 +45,7 @@ NameOrPath = Annotated[str, pydantic.BeforeValidator(_path_as_text)]
 
 def pick(stage: type[Stage], settings: Mapping[str, Any]) -> Stage:
     """A stage's own settings out of a checked mapping; absent ones take the stage's defaults."""
-    return stage(**{key: settings[key] for key in _annotations(stage) if key in settings})
+    return stage(**{key: settings[key] for key in keys(stage) if key in settings})
 
 
 def check(given: Mapping[str, Any], stages: Iterable[type]) -> dict[str, Any]:

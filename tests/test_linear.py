@@ -20,7 +20,10 @@ def test_the_solver_agrees_with_liblinear_across_blocks_of_labels():
 
 def test_a_labels_name_settles_what_the_texts_leave_open():
     texts = [f"{word} question {n}" for n in range(20) for word in ("yeast", "cheddar")]
-    data = [*texts, "bread cheese", "cheese bread"], [["bread"], ["cheese"]] * 20 + [["bread", "cheese"]] * 2
+    data = (
+        [*texts, "bread cheese", "cheese bread"],
+        [["bread"], ["cheese"]] * 20 + [["bread", "cheese"]] * 2,
+    )
     for aware in False, True:
         model = TextClassifier("linear", label_aware=aware, tokens="words").fit(*data, dev=data)
         bread, cheese = model.model_.members[0].logits(model.model_.read(["bread", "cheese"]))

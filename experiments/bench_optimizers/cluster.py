@@ -4,15 +4,35 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from experiments.bench_optimizers.tables import Table
 from optimizers import Real, Result, Trial, minimize
 
 
-def search_with_a_kill(trials: int) -> Result:
+@contextmanager
+def two_workers() -> Iterator[tuple[str, list[subprocess.Popen[bytes]]]]:
+    """A scheduler's address, and its workers, each with one thread."""
     from distributed import Client, LocalCluster
 
+    with ExitStack() as stack:
+        scheduler = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+        address = stack.enter_context(scheduler).scheduler_address
+        command = [sys.executable, "-m", "dask", "worker", address, "--host", "127.0.0.1"]
+        command += ["--nthreads", "1", "--no-nanny", "--no-dashboard"]
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+        workers = [
+            subprocess.Popen(command, stderr=subprocess.DEVNULL, env=one_thread) for _ in "ab"
+        ]
+        for worker in workers:
+            stack.enter_context(worker)
+            stack.callback(worker.kill)
+        stack.enter_context(Client(address)).wait_for_workers(2, timeout=120)
+        yield address, workers
+
+
+def search_with_a_kill(trials: int) -> Result:
     def objective(params: dict[str, float], trial: Trial) -> float:
         time.sleep(0.05)  # long enough for the kill to land inside a trial
         trial.data["worker"] = os.getpid()
@@ -24,16 +44,7 @@ def search_with_a_kill(trials: int) -> Result:
             idle = result.trials[-1].data["worker"]
             next(worker for worker in workers if worker.pid != idle).kill()
 
-    with ExitStack() as stack:
-        scheduler = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-        address = stack.enter_context(scheduler).scheduler_address
-        command = [sys.executable, "-m", "dask", "worker", address, "--host", "127.0.0.1"]
-        command += ["--nthreads", "1", "--no-nanny", "--no-dashboard"]
-        workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
-        for worker in workers:
-            stack.enter_context(worker)
-            stack.callback(worker.kill)
-        stack.enter_context(Client(address)).wait_for_workers(2, timeout=120)
+    with two_workers() as (address, workers):
         space = {"x": Real(-1, 1)}
         return minimize(objective, space, budget=trials, cluster=address, callback=kill_midway)
 

@@ -17,7 +17,7 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "quick": Size(2_000, 3, {"particles": 10, "iterations": 10, "top_particles": 2}),
+    "quick": Size(1_000, 3, {"particles": 10, "iterations": 10, "top_particles": 2}),
     "full": Size(None, 3, {}),
 }
 
@@ -43,6 +43,8 @@ class Case(NamedTuple):
         if model != "text-cnnm":
             return TextClassifier(model, seed=self.seed).fit(data.texts, data.labels)
         with tempfile.TemporaryDirectory() as folder:
-            options, settings = Options(recipe="paper"), self.size.swarm | {"seed": self.seed}
-            found = search(data.texts, data.labels, folder, options, **settings).classifier
+            options, settings = Options(recipe="paper"), self.size.swarm
+            found = search(
+                data.texts, data.labels, folder, options, seed=self.seed, **settings
+            ).classifier
         return found.adopt(found.model_)

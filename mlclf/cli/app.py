@@ -24,7 +24,7 @@ def command(function: Command) -> Command:
     Typer has no option groups, so this is how commands share theirs.
     """
     groups: dict[str, Any] = {}
-    parameters = []
+    parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(function).parameters.values():
         if dataclasses.is_dataclass(parameter.annotation):
             group = groups[parameter.name] = parameter.annotation

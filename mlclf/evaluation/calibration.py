@@ -76,7 +76,11 @@ def _likelihood(
     total = _total(mixed)
     shares = np.exp(mixed - total)
     if exclusive:
-        return float((total - mixed)[truth].sum()), shares * truth.any(axis=1)[:, None] - truth, 0
+        return (
+            float((total - mixed)[truth].sum()),
+            shares * truth.any(axis=1, keepdims=True) - truth,
+            0,
+        )
     final = mixed - rivalry * total
     errors = special.expit(final) - truth
     by_text = errors.sum(axis=1, keepdims=True)

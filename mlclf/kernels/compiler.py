@@ -10,15 +10,19 @@ import numba
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them vectorise; infinities and NaN keep their meaning.
-_OPTIONS = {"nogil": True, "fastmath": {"contract", "reassoc", "arcp"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"contract", "reassoc", "arcp"},
+    "error_model": "numpy",
+}
 _POOL = threading.Lock()
 
 
 def _compile(function: Kernel, parallel: bool) -> Kernel:
     try:
-        return numba.njit(cache=True, parallel=parallel, **_OPTIONS)(function)
+        return cast(Kernel, numba.njit(function, cache=True, parallel=parallel, **_OPTIONS))
     except RuntimeError:  # no folder to cache in can be written
-        return numba.njit(parallel=parallel, **_OPTIONS)(function)
+        return cast(Kernel, numba.njit(function, parallel=parallel, **_OPTIONS))
 
 
 def serial(function: Kernel) -> Kernel:

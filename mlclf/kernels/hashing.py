@@ -12,7 +12,7 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @serial
-def extend(key: np.uint64, value: np.uint64) -> np.uint64:
+def extend(key: np.uint64, value: np.unsignedinteger) -> np.uint64:
     """The key of a sequence after one more value."""
     key = (key ^ np.uint64(value)) * _MULTIPLIER
     return key ^ (key >> np.uint64(32))

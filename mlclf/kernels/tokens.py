@@ -183,7 +183,7 @@ def subwords(
     size = 0
     for text in range(len(offsets) - 1):
         for word in range(offsets[text], offsets[text + 1]):
-            start, end = np.int64(starts[word]), np.int64(ends[word])
+            start, end = starts[word] + 0, ends[word] + 0  # signed, so that one can step back
             if kind(codes[start]) != LETTER:
                 continue
             for first in range(start - 1, end + 2 - shortest):

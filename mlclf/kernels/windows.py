@@ -60,7 +60,7 @@ def _pool(
         for f in range(np.uint64(filters)):
             value = rest[f] + table[a + f] + has_second * table[b + f] + has_third * table[c + f]
             known = best[f]
-            best[f] = _larger(known, value)
+            best[f] = _larger(known, value)  # type: ignore[call-arg]
             if len(winners):
                 winners[f] = max(winners[f], np.int32(np.int32(start) * np.int32(value > known)))
 

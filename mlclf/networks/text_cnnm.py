@@ -107,7 +107,9 @@ class TextCNNM(Network):
     @torch.no_grad()
     def freeze(self) -> None:
         """Project the whole vocabulary once."""
-        vectors = self.vectors[0].weight.view(self.shape.population, -1, self.shape.dim)
+        vectors = self.get_parameter("vectors.0.weight").view(
+            self.shape.population, -1, self.shape.dim
+        )
         size = 4 * vectors.shape[:2].numel() * self.taps.shape[1]
         if self._table is None and size <= TABLE_BYTES:
             self._table = vectors @ self.taps.mT

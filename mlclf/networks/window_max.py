@@ -107,8 +107,9 @@ class _SparseBackward(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         vectors, taps = context.saved_tensors
-        pulls = gradient.contiguous().numpy().reshape(context.windows[0].shape)
-        arrays = windows.table_gradient(pulls, *context.windows, vectors.shape[1])
+        winners, tokens, offsets, sizes = context.windows
+        pulls = gradient.contiguous().numpy().reshape(winners.shape)
+        arrays = windows.table_gradient(pulls, winners, tokens, offsets, sizes, vectors.shape[1])
         shape = len(vectors) * vectors.shape[1], len(taps) * taps.shape[1]
         by_column = sparse.csc_array(arrays, shape)
         to_vectors = _multiply(by_column.tocsr(), taps).view_as(vectors)

@@ -59,7 +59,7 @@ class Workshop:
 
     def seconds_to_finish(self, trials: list[Trial], refit: bool = False) -> float:
         """How long it would take to have these trials' members in hand, and to refit them."""
-        seconds = {}
+        seconds: dict[str, float] = {}
         for trial in trials:
             plans = pipeline.plans(self.job.settings(trial.params), self.job.task.profile)
             seconds |= dict(zip(map(_key, plans), trial.data["member_seconds"], strict=True))

@@ -34,7 +34,7 @@ def fold(texts: Sequence[str], hide: bool = False, trace: bool = False) -> Folde
     raw_offsets = np.zeros(len(texts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=raw_offsets[1:])
     # The patterns would cost more than all the rest, so they see only the texts they may match.
-    for text in np.flatnonzero(tokens.may_hold_details(raw, raw_offsets)) if hide else ():
+    for text in np.flatnonzero(tokens.may_hold_details(raw, raw_offsets)).tolist() if hide else ():
         raw[raw_offsets[text] : raw_offsets[text + 1] - 1] = _code_points(hide_details(texts[text]))
     size, incomplete = tokens.measure(raw, _FOLDS)
     if incomplete:

@@ -57,7 +57,7 @@ def compiled_update(
     shrinks: np.ndarray,
     betas: np.ndarray,
 ) -> None:
-    arrays = (tensor.numpy() for tensor in (weights, moments, rows, gradient))
+    arrays = weights.numpy(), moments.numpy(), rows.numpy(), gradient.numpy()
     batches.adam(*arrays, steps, shrinks, betas, np.float32(EPSILON))
 
 

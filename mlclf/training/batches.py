@@ -38,7 +38,7 @@ class TokenFeed:
     def arguments(
         self, texts: np.ndarray, device: torch.device, hidden: float = 0.0
     ) -> list[Batch]:
-        batches = []
+        batches: list[Batch] = []
         for view in self.views:
             ids, offsets = gather(*view, texts)
             if hidden:

@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from mlclf import models
 from mlclf.errors import InputError
 from mlclf.member import Arrays, Member, Monitor, Settings
-from mlclf.networks.base import Network, Shape
+from mlclf.networks.base import Network, Shape, TokenVectors
 from mlclf.settings import pick
 from mlclf.task import Part, SelectionSettings, Task
 from mlclf.text.corpus import Corpus
@@ -68,7 +68,8 @@ class NetworkMember(Member):
             network.read_names(vocabularies[0].encode(task.names))
             if vectors.vectors != "random":
                 for table, vocabulary in zip(network.vectors, vocabularies, strict=True):
-                    table.start_from(torch.from_numpy(task.vectors(vocabulary, vectors)))
+                    first = torch.from_numpy(task.vectors(vocabulary, vectors))
+                    cast(TokenVectors, table).start_from(first)
         return cls(settings, vocabularies, network.to(find_device(settings["device"])))
 
     def train(self, task: Task, monitor: Monitor, rate_scales: np.ndarray | None = None) -> Outcome:
@@ -161,7 +162,7 @@ def _build(settings: Settings, vocabularies: list[Vocabulary], labels: int) -> N
     architecture = models.find(settings["model"]).network
     sizes = tuple(len(vocabulary) + 1 for vocabulary in vocabularies)
     shape = Shape(sizes, settings["dim"], labels, settings["ensemble"])
-    own = pick(architecture.Settings, settings)
+    own: Any = pick(architecture.Settings, settings)
     with torch.device("meta"), _Unfilled():  # sizes only, no memory
         weights = sum(weight.numel() for weight in architecture(own, shape).parameters())
     if weights > MOST_WEIGHTS:

@@ -3,7 +3,7 @@ import os
 import joblib
 from distributed import Client
 
-from experiments.swarms.cluster import search_with_a_kill
+from experiments.bench_optimizers.cluster import search_with_a_kill
 from optimizers import Real, minimize
 
 LINE = {"x": Real(0, 1)}
