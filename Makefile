@@ -3,7 +3,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SAMPLE := mlclf/data/sample
-OUT ?= runs/search
 BASELINES := label-attention,centroid,linear
 DEV_EXTRAS := dev,dask,optuna,parquet,pyswarms,serve,transformers
 
@@ -11,6 +10,10 @@ DEV_EXTRAS := dev,dask,optuna,parquet,pyswarms,serve,transformers
 option = $(if $(2),$(1) "$(2)")
 FILES = $(if $(TRAIN),"$(TRAIN)" $(if $(TEST),"$(TEST)"),$(SAMPLE)/train.jsonl $(SAMPLE)/test.jsonl)
 TRAINING = $(call option,--metric,$(METRIC)) $(call option,--seed,$(SEED))
+
+# Each search has a folder of its own, so that the same command resumes it.
+space := $() $()
+OUT ?= runs/$(subst $(space),-,$(strip search $(basename $(notdir $(TRAIN))) $(RECIPE) $(METRIC) $(SEED)))
 
 # Without TEST, a search sets a fifth of TRAIN aside, so that it is judged on unseen texts.
 SPLIT = $(and $(TRAIN),$(if $(TEST),,$(OUT)/split))

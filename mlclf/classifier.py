@@ -111,8 +111,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def make_classifier(name: str = DEFAULT_MODEL, **settings: Any) -> TextClassifier:
+def make_classifier(name: str = DEFAULT_MODEL, /, **settings: Any) -> TextClassifier:
     """An unfitted classifier. A wrong name or setting is refused now, and not in `fit`."""
+    name = settings.pop("model", name)
     configuration.check(name, settings)
     return TextClassifier(name, **settings)
 

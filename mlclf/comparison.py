@@ -58,6 +58,8 @@ def contenders(names: Sequence[str], given: Settings) -> list[Contender]:
         found.append(Contender(name, make_classifier(model, **own), saved=False))
         known |= takes
     for key in given.keys() - known:
+        if all(entrant.saved for entrant in found):
+            raise InputError(f"Saved models are compared as they are, so {key} has no effect.")
         raise unknown("setting", key, known)
     return found
 

@@ -88,6 +88,6 @@ MODELS = {
 
 
 def find(name: str) -> Entry:
-    if name not in MODELS:
+    if not isinstance(name, str) or name not in MODELS:
         raise unknown("model", str(name), MODELS)
     return MODELS[name]

@@ -19,6 +19,8 @@ from mlclf.text.corpus import TextSettings
 
 log = logging.getLogger(__name__)
 
+_MOST_MEMBERS = 1009  # so that the members of one seed share no seed with those of the next
+
 
 def prepare(
     texts: Sequence[str], labels: Any, dev: tuple[Sequence[str], Any] | None, given: Settings
@@ -62,7 +64,12 @@ def plans(settings: Settings, profile: Profile) -> Iterator[dict[str, Any]]:
     count = settings["ensemble"]
     populations = [count] if entry.network.stacks and count else [1] * count
     for index, (kind, size) in enumerate((kind, size) for kind in kinds for size in populations):
-        yield {**settings, "tokens": kind, "ensemble": size, "seed": settings["seed"] ^ index}
+        yield {
+            **settings,
+            "tokens": kind,
+            "ensemble": size,
+            "seed": (settings["seed"] * _MOST_MEMBERS + index) % 2**32,
+        }
     if partner != "none":
         shared = {key: settings[key] for key in (*keys(TextSettings), "seed", "device")}
         plan = configuration.resolve(partner, shared, profile)

@@ -29,7 +29,8 @@ def retune(
     if min_precision is not None and not 0 < min_precision <= 1:
         raise InputError(f"The precision must be above 0 and at most 1; got {min_precision}.")
     model, changed = classifier.model_, check(settings, [DecisionSettings])
-    truth = truth_for(classifier, texts, labels).matrix[:, : len(model.classes)].toarray()
+    with_unseen = truth_for(classifier, texts, labels).matrix
+    truth = with_unseen[:, : len(model.classes)].toarray()
     if not truth.any():
         raise InputError("These texts have none of the model's labels.")
     answers, wanted = classifier.answer(texts), pick(DecisionSettings, model.settings | changed)
@@ -47,6 +48,6 @@ def retune(
         "texts": len(texts),
         "answered_share": float(answered.mean()),
         "precision": float(hits / max(chosen[answered].sum(), 1)),
-        "recall": float(hits / max(truth[answered].sum(), 1)),
+        "recall": float(hits / max(with_unseen.sum(axis=1)[answered].sum(), 1)),
         "review_below": rule.review_below,
     }

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mlclf.data import check_label_count, clean_label, label_matrix
+from mlclf.data.labels import as_text
 from mlclf.errors import InputError
 
 Form = Literal["lists", "names", "matrix", "sparse"]
@@ -39,7 +40,7 @@ def read_targets(
     rows = labels.shape[0] if hasattr(labels, "shape") else len(labels)
     if rows != texts:
         raise InputError(f"There are {texts:,} texts but labels for {rows:,}.")
-    if sparse.issparse(labels) or _is_indicator(labels):
+    if sparse.issparse(labels) or _is_indicator(labels, columns, classes):
         return _read_matrix(labels, columns, classes)
     single = not any(isinstance(row, _SEVERAL) for row in labels)
     names = [_clean(row) for row in labels]
@@ -47,22 +48,26 @@ def read_targets(
         classes = _sorted(set(chain.from_iterable(names)))
     else:
         # A model fitted on numbers meets them again in a file as text.
-        known = {str(name): name for name in classes}
-        names = [[known.get(str(name), name) for name in row] for row in names]
+        known = {as_text(name): name for name in classes}
+        names = [[known.get(as_text(name), name) for name in row] for row in names]
         unseen = set(chain.from_iterable(names)) - set(classes) if keep_unseen else ()
         classes = [*classes, *sorted(unseen, key=str)]
     return Targets(label_matrix(names, classes), list(classes), "names" if single else "lists")
 
 
-def _is_indicator(labels: Any) -> bool:
+def _is_indicator(labels: Any, columns: list[Any] | None, classes: Sequence[Any] | None) -> bool:
     """Whether it is an array of numbers with several columns, or such rows of zeros and ones."""
     if not len(labels) or not isinstance(labels[0], list | tuple | np.ndarray):
         return False
     width = len(labels[0])
-    if width < 2 or any(not hasattr(row, "__len__") or len(row) != width for row in labels):
+    if isinstance(labels, list) and classes is not None and width != len(classes):
+        return False  # lists of ids
+    if width == 1 and (columns is None or columns != list(classes or columns)):
+        return False  # a column of single labels
+    if not width or any(not hasattr(row, "__len__") or len(row) != width for row in labels):
         return False
     values = np.asarray(labels)
-    if isinstance(labels, np.ndarray) and values.dtype.kind in "biuf":
+    if isinstance(labels, np.ndarray) and values.dtype.kind in "biuf" and width > 1:
         return True
     return values.dtype.kind in "biufO" and bool(((values == 0) | (values == 1)).all())
 
@@ -79,6 +84,12 @@ def _read_matrix(labels: Any, columns: list[Any] | None, classes: Sequence[Any] 
     check_label_count(matrix.shape[1])
     if classes is not None and len(classes) != matrix.shape[1]:
         raise InputError(f"Expected {len(classes)} label columns; got {matrix.shape[1]}.")
+    if classes is not None and columns is not None and columns != list(classes):
+        if set(columns) == set(classes):
+            matrix = matrix[:, [columns.index(name) for name in classes]]
+            matrix.sort_indices()
+        elif list(classes) != list(range(len(classes))):
+            raise InputError(f"The label columns are {columns}, but training's were {classes}.")
     return Targets(matrix.astype(bool), list(classes or columns or range(matrix.shape[1])), form)
 
 
@@ -93,6 +104,8 @@ def _clean(row: Any) -> list[Any]:
 @functools.lru_cache(maxsize=1 << 16, typed=True)
 def _clean_name(name: Any) -> Any:
     """Numbers stay numbers, so that answers compare equal to what was given."""
+    if type(name).__name__ == "NAType":  # pandas' missing value, which refuses to be compared
+        return ""
     name = name.item() if isinstance(name, np.generic) else name
     return name if isinstance(name, int | float) and name == name else clean_label(name)
 

@@ -216,3 +216,31 @@ def test_a_corpus_too_large_to_hold_trains_piece_by_piece(
     assert task.train.corpus.count_cut() == whole.count_cut() > 0
     model = TextClassifier().adopt(pipeline.fit("text-cnnm", small, task))
     assert model.score(test_data.texts, test_data.labels) > 0.7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_handful_of_texts_still_tell_labels_apart(seed, small):
+    texts = [
+        f"{mood} {thing}"
+        for mood in ("good", "great", "bad", "awful")
+        for thing in ("movie", "film")
+    ]
+    model = TextClassifier(seed=seed, **small).fit(texts, ["up"] * 4 + ["down"] * 4)
+    assert model.score(texts, ["up"] * 4 + ["down"] * 4) == 1
+
+
+@pytest.mark.parametrize("first", [0, 160, 200])
+def test_a_handful_of_texts_do_not_get_every_label(train_data, first):
+    few = train_data.take(range(first, first + 20))
+    assert TextClassifier("linear").fit(few.texts, few.labels).answer(few.texts).chosen.mean() < 0.4
+
+
+def test_labels_are_matched_by_name_and_by_value():
+    frame = pd.DataFrame(MATRIX, columns=["x", "y"])
+    model = TextClassifier("linear").fit(TEXTS, frame)
+    assert model.score(TEXTS, frame[["y", "x"]]) == 1
+    assert TextClassifier("linear").fit(TEXTS, frame[["x"]]).classes_.tolist() == ["x"]
+    with pytest.raises(InputError, match="label columns"):
+        model.score(TEXTS, frame.rename(columns={"y": "z"}))
+    for numbers in pd.Series([1, None, 2] * 15), pd.Series([1, None, 2] * 15, dtype="Int64"):
+        assert TextClassifier("linear").fit(TEXTS, numbers).score(TEXTS, ["1", "", "2"] * 15) == 1

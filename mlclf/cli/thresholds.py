@@ -31,8 +31,11 @@ def thresholds(
 ) -> None:
     """Retune a saved model's thresholds. Precision and recall are over the answered texts."""
     import mlclf
+    from mlclf.evaluation.decisions import DecisionSettings
+    from mlclf.settings import check
 
     settings = parse_assignments(assignments) | ({"metric": metric} if metric else {})
+    check(settings, [DecisionSettings])
     classifier, data = mlclf.load(model), reading.dataset(file)
     summary = mlclf.retune(classifier, data.texts, data.labels, min_precision, **settings)
     classifier.save(output or model)

@@ -9,6 +9,7 @@ from scipy import optimize, special
 _CANDIDATES = 32  # labels of each text that the fit looks at
 _LABEL_PULL = 10.0  # how hard a label's own bias is drawn toward the shared one
 _MIX_PULL = 10.0  # how hard the members' weights are drawn toward each other
+_FAITH = 3.0  # keeps a few unlucky validation texts from silencing every member
 _SCALE_PULL = 0.02  # keeps the weights finite when the validation texts are all answered right
 
 
@@ -53,8 +54,9 @@ def calibrate(logits: Sequence[np.ndarray], truth: np.ndarray, exclusive: bool) 
         uneven = weights - weights.mean()
         pulls = _MIX_PULL * uneven + _SCALE_PULL * weights, _LABEL_PULL * biases
         loss += (pulls[0] @ weights + pulls[1] @ biases) / 2
+        loss -= _FAITH * np.log(weights.sum() + 1e-9)
         gradient = [
-            np.einsum("mtl,tl->m", inputs, slopes) + pulls[0],
+            np.einsum("mtl,tl->m", inputs, slopes) + pulls[0] - _FAITH / (weights.sum() + 1e-9),
             [slopes.sum(), rivalry_slope],
             np.bincount(columns.ravel(), slopes.ravel(), labels) + pulls[1],
         ]

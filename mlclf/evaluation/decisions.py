@@ -1,6 +1,6 @@
 """From probabilities to labels: thresholds tuned for a metric, and a rule for review."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -23,8 +23,10 @@ def _underscored(value: Any) -> Any:
 
 
 def _pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): weight for key, weight in value.items()}
     if not isinstance(value, str):
-        return {str(key): weight for key, weight in dict(value).items()}
+        return value
     pairs = (pair.rpartition(":") for pair in value.replace("，", ",").split(",") if pair)
     return {name.strip(): weight for name, _, weight in pairs}
 
@@ -162,12 +164,14 @@ class _Candidates:
 
 
 def _best_threshold(candidates: _Candidates, metric: Metric) -> float:
-    """The peak of the smoothed curve: the raw one's is mostly luck when there are few texts."""
+    """The peak of the smoothed curve, drawn toward 0.5 where so few texts make it luck."""
     merits = np.array([candidates.merit(metric, threshold) for threshold in _GRID])
-    reach = np.clip(1.5 / np.sqrt(candidates.true_counts[0].sum()), 0.02, 0.15)
+    support = candidates.true_counts[0].sum()
+    reach = np.clip(1.5 / np.sqrt(support), 0.02, 0.15)
     closeness = np.exp(-0.5 * ((_GRID[:, None] - _GRID) / reach) ** 2)
     smoothed = closeness @ merits / closeness.sum(axis=1)
-    return float(_GRID[np.argmax(smoothed - 1e-9 * np.abs(_GRID - 0.5))])
+    peak = _GRID[np.argmax(smoothed - 1e-9 * np.abs(_GRID - 0.5))]
+    return float(0.5 + (peak - 0.5) * support**2 / (support**2 + _PSEUDO_TEXTS**2))
 
 
 def _per_label(scores: np.ndarray, truth: np.ndarray, shared: float) -> np.ndarray:

@@ -111,7 +111,9 @@ class TextCNNM(Network):
             self.shape.population, -1, self.shape.dim
         )
         size = 4 * vectors.shape[:2].numel() * self.taps.shape[1]
-        if self._table is None and size <= TABLE_BYTES:
+        if not (vectors.is_cpu and size <= TABLE_BYTES):
+            self._table = None  # a GPU projects a batch's tokens in no time
+        elif self._table is None:
             self._table = vectors @ self.taps.mT
 
     def __getstate__(self) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def device_window_max(
     """The same function in plain tensor operations, for any device, with no wait for the host."""
     networks, texts, filters = len(table), len(offsets) - 1, table.shape[2] // sum(sizes)
     if not len(tokens):
-        return table.new_zeros(networks, texts, len(sizes) * filters) + table.sum()
+        return table.new_zeros(networks, texts, len(sizes) * filters) + 0 * table.sum()
     position = torch.arange(len(tokens), device=table.device)
     text = torch.searchsorted(offsets, position, right=True) - 1
     first, end = offsets[text], offsets[text + 1]

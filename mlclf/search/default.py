@@ -1,7 +1,6 @@
 """The default recipe: a swarm over settings, an ensemble of the best, a swarm over their mix."""
 
 import logging
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,28 @@ import numpy as np
 
 from mlclf import pipeline
 from mlclf.errors import InputError
+from mlclf.evaluation.decisions import DecisionSettings
 from mlclf.model import Model
 from mlclf.search import spaces
 from mlclf.search.job import Deadline, Job
 from mlclf.search.mixing import tune_mix
 from mlclf.search.spaces import Space
 from mlclf.search.trials import FOREVER, Trained, Workshop
+from mlclf.settings import keys
+from mlclf.text.corpus import TextSettings
 from optimizers import Result, Trial, minimize
 
 log = logging.getLogger(__name__)
 
 OPTIMIZERS = {"swarm": "auto", "textbook": "textbook", "random": "random", "tpe": "tpe"}
+_SHARED_WITH_A_PARTNER = {
+    "seed",
+    "device",
+    "refit",
+    "epochs",
+    *keys(TextSettings),
+    *keys(DecisionSettings),
+}
 _TOP_PARTICLES = 5
 _HOPELESS = 5  # failures with no success, which point at the given settings and not at the trials
 _MOST_TO_FINISH = 0.4  # of the time, set aside for training the best trials again
@@ -30,6 +40,8 @@ _TO_MIX = 0.04  # of the time, set aside for mixing, saving and the report
 def space_of(job: Job) -> Space:
     """The user's space or the model's, less the settings that the user gave."""
     space = spaces.model_space(job.settings(), job.task.profile)
+    if job.given.keys() - _SHARED_WITH_A_PARTNER:
+        space.pop("partner", None)  # at its own defaults, it would go against what was given
     if job.options.space:
         space = spaces.read_space(job.options.space, job.model)
     space = {key: dimension for key, dimension in space.items() if key not in job.given}
@@ -47,20 +59,22 @@ def run(job: Job, space: Space, journal: Path, fingerprint: str) -> tuple[Model,
     finished = sum(trial.state == "complete" for trial in result.trials)
     log.info(f"{finished} of {result.nfev} trials ran to their end.")
     if result.reason == "interrupted":
-        job.notes.append("It was interrupted, and kept the best so far. Run it again to go on.")
-        deadline = Deadline(time.time())
-    if not finished:
-        job.notes.append("No trial finished in the time, so the model is only partly trained.")
+        job.interrupt()
 
-    trained = (
-        _train_best(workshop, _finalists(result, top, len(guesses)), deadline)
-        or workshop.first_attempt
+    settings, trained = (
+        job.settings(result.x),
+        _train_best(workshop, _finalists(result, top, len(guesses))),
     )
-    trained = trained or workshop.train(job.settings(result.x), job.deadline)
+    if not trained:
+        job.notes.append("No model could be trained to its end in the time.")
+        trained = workshop.first_attempt or workshop.train(settings, job.deadline)
     members, logits, _ = map(list, zip(*trained, strict=True))
-    settings = job.settings(result.x)
     model = pipeline.assemble(members, job.task, settings, logits)
-    model = _without_idle(tune_mix(model, logits, job.task.held_out.truth.toarray()))
+    try:
+        model = tune_mix(model, logits, job.task.held_out.truth.toarray())
+    except KeyboardInterrupt:
+        job.interrupt()
+    model = _without_idle(model)
     log.info(f"Mixed {len(model.members)} members: {pipeline.describe_merit(model)}.")
     return model, result
 
@@ -103,24 +117,36 @@ def _try_settings(
 
 
 def _finalists(result: Result, top: int, guesses: int) -> list[Trial]:
-    """The best trials that are not neighbours, then the first guesses: no luck picked those."""
+    """The best trials that are not neighbours, and the first guesses, which no luck picked."""
     complete = [trial for trial in result.trials if trial.state == "complete"]
     best = result.best_apart(top) if complete else []
-    return best + [trial for trial in complete if trial.number < guesses and trial not in best]
+    guessed = sorted((t for t in complete if t.number < guesses), key=lambda trial: trial.number)
+    return list(dict.fromkeys([*best[:1], *guessed, *best]))  # the last are cut first
 
 
-def _train_best(workshop: Workshop, trials: list[Trial], deadline: Deadline) -> list[Trained]:
+def _train_best(workshop: Workshop, trials: list[Trial]) -> list[Trained]:
     """The distinct members of these trials, as many as are in hand or fit in the time."""
-    trained: dict[int, Trained] = {}
+    job, trained, missed = workshop.job, dict[int, Trained](), list[int]()
     for trial in trials:
-        if trained and workshop.seconds_to_finish([trial]) > max(deadline.left, 0):
-            workshop.job.notes.append(f"There was no time to add trial {trial.number} to the mix.")
+        time_left = 0 if job.interrupted else max(workshop.deadline.left, 0)
+        if trained and workshop.seconds_to_finish([trial]) > time_left:
+            missed.append(trial.number)
             continue
-        settings = workshop.job.settings(trial.params)
-        parts = workshop.train(settings, limit := Deadline(workshop.deadline.moment))
-        if not limit.struck:
-            workshop.shelve(settings, parts, FOREVER)
+        settings, limit = job.settings(trial.params), Deadline(workshop.deadline.moment)
+        try:
+            parts = workshop.train(settings, limit)
+        except KeyboardInterrupt:
+            if not trained:
+                raise
+            job.interrupt()
+            continue
+        if limit.struck:
+            workshop.first_attempt = workshop.first_attempt or parts
+            break
+        workshop.shelve(settings, parts, FOREVER)
         trained |= {id(part): part for part in parts}
+    if missed:
+        job.notes.append(f"There was no time to add these trials to the mix: {missed}.")
     return list(trained.values())
 
 

@@ -83,10 +83,16 @@ class Job:
     task: Task
     deadline: Deadline
     notes: list[str] = field(default_factory=list)  # what had to be cut
+    interrupted: bool = False
 
     @property
     def seed(self) -> int:
         return self.task.seed
+
+    def interrupt(self) -> None:
+        if not self.interrupted:
+            self.notes.append("It was interrupted, and kept the best so far.")
+        self.interrupted = True
 
     def settings(self, params: dict[str, Any] | None = None) -> dict[str, Any]:
         """All the settings, with those of a trial."""

@@ -15,7 +15,7 @@ from mlclf.search.job import Deadline, Job
 from mlclf.settings import pick
 from mlclf.task import SelectionSettings
 from mlclf.text.vectors import VectorSettings
-from mlclf.training.member import NetworkMember, find_device
+from mlclf.training.member import MOST_WEIGHTS, NetworkMember, find_device
 from optimizers import Integer, Swarm, best_apart, tune_swarm
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def choose_swarm(job: Job, settings: Settings, top: int) -> dict[str, Any]:
     """Step 4: an outer swarm scores swarm settings by short runs on a small copy of the problem."""
     given, deadline = job.swarm, job.deadline.share(0.08)
     small = {**settings, "filters": _SMALL_FILTERS}
-    fitness = weights.Fitness(job.task, small, _SMALL_TEXTS, _at_once(settings, 2 * top))
+    fitness = weights.Fitness(job.task, small, _SMALL_TEXTS, _at_once(job, settings, 2 * top))
     starts = fitness.starts(given.particles or 2 * top)
 
     def short_run(flight: dict[str, Any]) -> float:
@@ -114,7 +114,7 @@ def choose_swarm(job: Job, settings: Settings, top: int) -> dict[str, Any]:
 def search_weights(job: Job, settings: Settings, flight: dict[str, Any]) -> Swarm:
     """Step 5: move the swarm until its fitness converges or its budget ends."""
     count, iterations = flight["particles"], job.swarm.iterations or ITERATIONS
-    fitness = weights.Fitness(job.task, settings, _FITNESS_TEXTS, _at_once(settings, count))
+    fitness = weights.Fitness(job.task, settings, _FITNESS_TEXTS, _at_once(job, settings, count))
     limits = {"iterations": iterations, "seconds": job.deadline.share(0.12).seconds()}
     converged = {"patience": max(10, iterations // 3), "tolerance": 1e-5}
     swarm = _swarm(job, fitness.starts(count), flight | limits | converged).run(fitness)
@@ -135,7 +135,7 @@ def fittest_apart(swarm: Swarm, count: int) -> np.ndarray:
 
 def fine_tune(job: Job, settings: Settings, particles: np.ndarray) -> tuple[NetworkMember, int]:
     """Step 6: train each particle. Returns the best on validation data, and how many were tried."""
-    deadline, at_once = job.deadline.share(0.97), _at_once(settings, len(particles))
+    deadline, at_once = job.deadline.share(0.97), _at_once(job, settings, len(particles))
     best, best_score, done, seconds_each = None, -1.0, 0, None
     try:
         while size := min(at_once, len(particles) - done, _fitting(deadline, seconds_each)):
@@ -153,6 +153,7 @@ def fine_tune(job: Job, settings: Settings, particles: np.ndarray) -> tuple[Netw
     except KeyboardInterrupt:
         if best is None:
             raise
+        job.interrupt()
     if done < len(particles):
         job.notes.append(f"There was time to fine-tune {done} of {len(particles)} particles.")
     if deadline.struck:
@@ -165,9 +166,12 @@ def _swarm(job: Job, start: np.ndarray, flight: dict[str, Any]) -> Swarm:
     return Swarm(start=start, preset="textbook", seed=job.seed, **(job.swarm.flight() | flight))
 
 
-def _at_once(settings: Settings, count: int) -> int:
+def _at_once(job: Job, settings: Settings, count: int) -> int:
+    """How many networks to stack in one program."""
+    terms = len(job.task.vocabulary(settings["tokens"], pick(SelectionSettings, settings)))
+    room = max(1, MOST_WEIGHTS // (2 * settings["dim"] * (terms + 1)))  # half for the vectors
     on_cpu = find_device(settings["device"]).type == "cpu"
-    return min(count, _AT_ONCE_ON_CPU) if on_cpu else count
+    return min(count, room, _AT_ONCE_ON_CPU if on_cpu else count)
 
 
 def _fitting(deadline: Deadline, seconds_each: float | None) -> int:

@@ -23,11 +23,26 @@ _PACKAGES = "mlclf", "numpy", "scipy", "numba", "torch", "gensim", "jieba", "rji
 
 def claim(folder: Path) -> None:
     """Refuse a folder where a search would write over files that no search wrote."""
-    if (folder / RUN).is_file() and b'"mlclf_search"' in (folder / RUN).read_bytes():
+    if read_run(folder):
         return
     for name in RUN, JOURNAL, REPORT, TRIALS, FITNESS, BEST:
         if (folder / name).exists():
             raise InputError(f"A search would replace {folder / name}. Choose another folder.")
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    """The record of the last search in the folder; empty if there was none."""
+    try:
+        record = json.loads((folder / RUN).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) and "mlclf_search" in record else {}
+
+
+def request(record: dict[str, Any]) -> str:
+    """What makes two runs the same search."""
+    parts = record["data"], record["model"], record["options"]["recipe"], record["given"]
+    return json.dumps(parts, sort_keys=True, default=str)
 
 
 def write_run(folder: Path, record: dict[str, Any]) -> None:

@@ -50,6 +50,7 @@ def search(
     task = pipeline.prepare(as_texts(texts), labels, dev and (as_texts(dev[0]), dev[1]), given)
     job = Job(model, given, swarm, options, task, deadline)
     record = {"model": model, "options": asdict(options), "given": given, "data": _hash(task)}
+    earlier = None if options.fresh else _earlier_result(folder, record)
     try:
         follow = _follow_paper if options.recipe == "paper" else _follow_default
         found, trials, history = follow(job, folder, record)
@@ -61,31 +62,18 @@ def search(
     except OptimizerError as error:
         raise InputError(str(error)) from error
 
-    # The report shows the model that has not seen the validation texts.
-    honest = TextClassifier(model, **given).adopt(found, freeze=False)
-    held_out = task.held_out
-    truth = held_out.truth.toarray()
-    names = label_lists(truth, truth.astype(float), task.classes)
-    caveat = "These are the validation texts that the search chose on, so the figures run high."
-    title, notes = f"Search for {model}", [caveat, *job.notes]
-    write_report(
-        folder / records.REPORT,
-        {model: honest},
-        list(held_out.corpus.texts),
-        names,
-        title=title,
-        search=trials,
-        history=history,
-        notes=notes,
-    )
-    interrupted = trials is not None and trials.reason == "interrupted"
-    if found.settings["refit"] and task.split_off and not interrupted:
-        honest.save(folder)  # a stop during the refit then loses nothing
+    if earlier is not None and job.notes and earlier.model_.merit > found.merit:
+        log.info("This run was cut short, so the earlier one's better model stays.")
+        return Found(earlier, trials, history, job.notes)
+
+    unrefitted = TextClassifier(model, **given).adopt(found, freeze=False)
+    _save(job, unrefitted, folder, record)  # so that a stop from here on loses little
+    records.write_fitness(folder, history)
+    _report(job, unrefitted, folder, trials, history)
+    if found.settings["refit"] and task.split_off and not job.interrupted:
         found = _refit(job, found)
     classifier = TextClassifier(model, **given).adopt(found)
-    classifier.save(folder)
-    records.write_fitness(folder, history)
-    records.write_run(folder, record | {"settings": found.settings, "notes": job.notes})
+    _save(job, classifier, folder, record)
     for note in job.notes:
         log.info(note)
     return Found(classifier, trials, history, job.notes)
@@ -115,6 +103,8 @@ def check_request(
         raise unknown("optimizer", options.optimizer, default.OPTIMIZERS)
     storage.check_destination(folder)
     records.claim(folder)
+    if options.recipe == "paper" and (folder / records.JOURNAL).exists() and not options.fresh:
+        raise InputError(f"{folder} holds another search's trials. Add --fresh to drop them.")
     return given, swarm
 
 
@@ -126,7 +116,7 @@ def _follow_paper(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
 
     model, swarm, record["swarm"] = paper.run(job)
     records.write_run(folder, record)
-    for stale in records.TRIALS, records.BEST:
+    for stale in records.JOURNAL, records.TRIALS, records.BEST:
         (folder / stale).unlink(missing_ok=True)
     return model, None, swarm.history
 
@@ -144,6 +134,43 @@ def _follow_default(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
     records.write_trials(folder, result, model.settings["metric"])
     records.write_best(folder, {"model": job.model, "seed": job.seed, **pinned, **result.x})
     return model, result, result.history
+
+
+def _earlier_result(folder: Path, record: dict[str, Any]) -> TextClassifier | None:
+    """The model in the folder, if an earlier run of this very search left it there."""
+    earlier = records.read_run(folder)
+    if "merit" not in earlier or records.request(earlier) != records.request(record):
+        return None
+    try:
+        classifier = TextClassifier(record["model"], **record["given"])
+        classifier.adopt(storage.load(folder)[0], freeze=False)
+    except InputError:
+        return None
+    return classifier if classifier.model_.merit == earlier["merit"] else None
+
+
+def _save(job: Job, classifier: TextClassifier, folder: Path, record: dict[str, Any]) -> None:
+    classifier.save(folder)
+    found = {"merit": classifier.model_.merit, "settings": classifier.model_.settings}
+    records.write_run(folder, record | found | {"notes": job.notes})
+
+
+def _report(
+    job: Job, classifier: TextClassifier, folder: Path, trials: Result | None, history: list[Step]
+) -> None:
+    """On the validation texts, which the classifier must not have been refitted with."""
+    corpus, truth = job.task.held_out.corpus, job.task.held_out.truth.toarray()
+    caveat = "These are the validation texts that the search chose on, so the figures run high."
+    write_report(
+        folder / records.REPORT,
+        {job.model: classifier},
+        corpus.texts,
+        label_lists(truth, truth.astype(float), job.task.classes),
+        title=f"Search for {job.model}",
+        search=trials,
+        history=history,
+        notes=[caveat, *job.notes],
+    )
 
 
 def _refit(job: Job, model: Model) -> Model:

@@ -10,7 +10,12 @@ from mlclf.training.member import NetworkMember
 
 
 def population(task: Task, settings: Settings, size: int, seed: int) -> NetworkMember:
-    return NetworkMember.untrained(task, {**settings, "ensemble": size, "seed": seed % 2**32})
+    """Whatever its seed, every network gets the same vectors, so a particle means one thing."""
+    member = NetworkMember.untrained(task, {**settings, "ensemble": size, "seed": seed % 2**32})
+    shared = NetworkMember.untrained(task, {**settings, "ensemble": 1})
+    stacked, one = (m.network.get_parameter("vectors.0.weight").detach() for m in (member, shared))
+    stacked.view(size, -1)[:] = one.view(1, -1)
+    return member
 
 
 def read_weights(member: NetworkMember) -> np.ndarray:

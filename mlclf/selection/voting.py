@@ -1,6 +1,5 @@
 """Bootstrap voting: every label, in every resample, votes for its best terms."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -94,7 +93,7 @@ def count_kept(keep: float, total: int) -> int:
     """How many of `total` terms a count, or a share up to 1.0, keeps."""
     if not keep > 0:
         raise InputError(f"Keep a count of terms or a share up to 1.0; got {keep!r}.")
-    if isinstance(keep, Integral) or keep > 1:
+    if keep > 1:
         return min(int(keep), total)
     return int(np.ceil(keep * total))
 

@@ -67,7 +67,7 @@ def test_an_interrupted_search_keeps_its_best_and_resumes_to_the_same_model(run,
     assert np.allclose(*scores)
 
 
-def test_the_first_guesses_train_the_default_network_only_once(run, small, monkeypatch):
+def test_the_first_guesses_train_the_default_networks_only_once(run, monkeypatch):
     trained, train = [], pipeline.train
 
     def record(plan, *arguments):
@@ -75,8 +75,24 @@ def test_the_first_guesses_train_the_default_network_only_once(run, small, monke
         return train(plan, *arguments)
 
     monkeypatch.setattr(pipeline, "train", record)
-    run(settings=small | {"tokens": "chars", "refit": False}, trials=5)
-    assert trained == ["linear", "text-cnnm", "linear", "linear", "rcnn", "label-attention"]
+    run(settings={"epochs": 1, "refit": False}, trials=5)
+    assert trained == [
+        "linear",
+        "text-cnnm",
+        "text-cnnm",
+        "linear",
+        "linear",
+        "rcnn",
+        "label-attention",
+    ]
+
+
+def test_a_rerun_that_is_cut_short_keeps_the_earlier_model(run, small, tmp_path):
+    settings = small | {"wide": False, "tokens": "chars"}
+    run(settings=settings, trials=2)
+    saved = (tmp_path / "out/model.json").read_bytes()
+    run(settings=settings, seconds=0.001)
+    assert (tmp_path / "out/model.json").read_bytes() == saved
 
 
 def test_other_settings_need_fresh(run):

@@ -78,5 +78,7 @@ def test_freezing_changes_no_logit_and_keeps_to_its_cap(network, cap, monkeypatc
 @pytest.mark.parametrize("pool", [window_max.convolve_and_pool, device_path])
 def test_a_batch_of_empty_texts_trains(network, pool, monkeypatch):
     monkeypatch.setattr(text_cnnm, "convolve_and_pool", pool)
-    network(batch_of([[], []])).sum().backward()
+    logits = network(batch_of([[], []]))
+    torch.testing.assert_close(logits[:, 0], network(batch_of(TEXTS))[:, 2])
+    logits.sum().backward()
     assert not network.taps.grad.any()
