@@ -40,8 +40,8 @@ def mixed(splits: Splits, seed: int, sampler: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", nargs="+", default=["crosswoz_user_acts", "goemotions"])
-    parser.add_argument("--rows", type=int, default=2_000)
-    parser.add_argument("--time", type=float, default=20, help="seconds for each search")
+    parser.add_argument("--rows", type=int, default=1_000)
+    parser.add_argument("--time", type=float, default=12, help="seconds for each search")
     options = parser.parse_args()
     variants: dict[str, Callable[[Splits, int], float]] = {
         "`train`": trained,

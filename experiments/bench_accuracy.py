@@ -1,14 +1,28 @@
 """Test figures of `train`, `search` and the baselines. It resumes from runs/accuracy.jsonl."""
 
 import argparse
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from experiments.harness import RUNS, Ledger, Splits, judge, load, markdown, measure, present, timed
+from experiments.harness import (
+    RUNS,
+    Ledger,
+    Splits,
+    judge,
+    load,
+    markdown,
+    measure,
+    peer,
+    present,
+    timed,
+)
+from mlclf.data import write_rows
 from mlclf.search import Options, search
 
 SETS = (
@@ -31,6 +45,18 @@ def searched(splits: Splits, options: Options) -> dict[str, Any]:
     return extras | judge(found.classifier, splits)
 
 
+def by_peer(name: str, splits: Splits) -> dict[str, Any]:
+    """A peer's figures on just these rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        for part, data in splits._asdict().items():
+            if data is not None:
+                rows = [
+                    {"text": t, "labels": n} for t, n in zip(data.texts, data.labels, strict=True)
+                ]
+                write_rows(Path(folder, f"{part}.jsonl.gz"), rows)
+        return peer(name, Path(folder)) or sys.exit("Point MLCLF_PEERS at the peers' script.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", nargs="+", default=SETS)
@@ -41,6 +67,8 @@ def main() -> None:
     runs: dict[str, Callable[[Splits], dict[str, Any]]] = {
         "train": measure,
         "network": partial(measure, wide=False),
+        "svm": partial(by_peer, "svm"),
+        "fasttext-peer": partial(by_peer, "fasttext"),
         "fast": partial(measure, preset="fast"),
         "search": partial(searched, options=Options(seconds=options.time)),
         "paper": partial(searched, options=Options(recipe="paper")),

@@ -80,7 +80,7 @@ def time_all(interface: Callable[..., Actions], rows: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", type=int, default=[1_000, 50_000])
+    parser.add_argument("--rows", nargs="+", type=int, default=[1_000, 20_000])
     time_all(through_python, 300)  # a warm-up
     interfaces = {"Python": through_python, "command": through_commands}
     columns = {

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from experiments.harness import load, markdown, measure, peer, present
+from experiments.harness import DATA, load, markdown, measure, peer, present
 
 STOCK_SETTINGS = {
     "tokens": "words",
@@ -38,7 +38,7 @@ def main() -> None:
         splits, theirs, ours = load(name), dict[str, Any](), dict[str, Any]()
         for race in options.races:
             rival, settings = race.partition("/")[0], RACES[race]
-            theirs[rival] = theirs.get(rival) or peer(rival, name)
+            theirs[rival] = theirs.get(rival) or peer(rival, DATA / name)
             ours[repr(settings)] = ours.get(repr(settings)) or measure(splits, **settings)
             cells = _cells(ours[repr(settings)], theirs[rival])
             print(f"| {name} | {race} | {' | '.join(cells)} |", flush=True)

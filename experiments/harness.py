@@ -49,11 +49,11 @@ def present(names: Iterable[str]) -> list[str]:
     return [name for name in names if (DATA / name).is_dir()]
 
 
-def peer(name: str, data: str) -> dict[str, Any]:
+def peer(name: str, folder: Path) -> dict[str, Any]:
     """A peer's figures, measured now. Empty if there is no script for the peers."""
     if not PEERS.exists():
         return {}
-    command = [sys.executable, str(PEERS), name, str(DATA / data)]
+    command = [sys.executable, str(PEERS), name, str(folder)]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
