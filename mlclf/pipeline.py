@@ -100,17 +100,19 @@ def refit(model: Model, task: Task, monitor: Monitor | None = None) -> Model:
     A network's second training differs enough from its first that the two share its weight. Other
     members are replaced. One that the monitor cuts short stays as it was.
     """
-    monitor, members, weights = monitor or Monitor(), [], []
-    for member, weight in zip(model.members, model.calibration.weights, strict=True):
-        kept = [member]
-        if not monitor.after_step(0):
-            plan = member.settings | {"seed": member.settings["seed"] ^ 0x5EED}
-            again = train(plan, task.whole, monitor)
-            if not monitor.struck:
-                kept = [member, again] if models.find(plan["model"]).network_path else [again]
-        members += kept
-        weights += [weight / len(kept)] * len(kept)
-    calibration = replace(model.calibration, weights=np.array(weights))
+    monitor, kept = monitor or Monitor(), [[member] for member in model.members]
+    is_network = [bool(models.find(m.settings["model"]).network_path) for m in model.members]
+    for index in np.argsort(is_network, kind="stable"):  # the quick ones first, against a clock
+        member = model.members[index]
+        if monitor.after_step(0):
+            break
+        plan = member.settings | {"seed": member.settings["seed"] ^ 0x5EED}
+        again = train(plan, task.whole, monitor)
+        if not monitor.struck:
+            kept[index] = [member, again] if is_network[index] else [again]
+    members, counts = [member for own in kept for member in own], [len(own) for own in kept]
+    weights = np.repeat(model.calibration.weights / counts, counts)
+    calibration = replace(model.calibration, weights=weights)
     return replace(model, members=members, calibration=calibration)
 
 
