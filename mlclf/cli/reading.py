@@ -2,12 +2,12 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 if TYPE_CHECKING:
-    from mlclf.data import Dataset, ReadOptions
+    from mlclf.data import Dataset, Layout, ReadOptions
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -42,16 +42,30 @@ class Reading:
     ] = None
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None
     encoding: Annotated[str | None, _option("NAME", "The file's encoding.")] = None
+    blank_labels: Annotated[
+        Literal["none", "unlabelled"] | None,
+        Option(help="Whether a blank label cell means no label, or not labelled yet."),
+    ] = None
+    weight_column: Annotated[str | None, _option("COLUMN", "The column of row weights.")] = None
+    feature_column: Annotated[
+        list[str] | None,
+        _option("COLUMN", "A category or number to use beside the text. May be repeated."),
+    ] = None
 
     @property
     def options(self) -> "ReadOptions":
+        return self.like(None)
+
+    def like(self, layout: "Layout | None") -> "ReadOptions":
+        """The options given, and for the rest the layout that a model remembers."""
         from mlclf.data import ReadOptions
 
         given = asdict(self)
-        texts, labels = given.pop("text_column"), given.pop("label_column")
-        return ReadOptions(tuple(texts or ()), tuple(labels or ()), **given)
+        for role in "text", "label", "feature":
+            given[f"{role}_columns"] = tuple(given.pop(f"{role}_column") or ())
+        return ReadOptions(**given, remembered=layout)
 
-    def dataset(self, path: Path | str) -> "Dataset":
+    def dataset(self, path: Path | str, layout: "Layout | None" = None) -> "Dataset":
         from mlclf.data import read_dataset
 
-        return read_dataset(path, self.options)
+        return read_dataset(path, self.like(layout))

@@ -1,14 +1,58 @@
-"""Writing a file so that it is either the old one or the whole new one."""
+"""Writing files so that they are either the old ones or the whole new ones."""
 
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from mlclf.errors import InputError
+
+
+def check_output(
+    path: Path | str | None, suffixes: Collection[str] = (), inputs: Iterable[Path | str] = ()
+) -> None:
+    """Refuse an output that cannot be written, or that would destroy a file. Call it before work.
+
+    An existing file is replaced only if its name ends in one of `suffixes`, such as ".html" or
+    ".csv.gz"; with none given, any name will do. `inputs` are the files and folders being read,
+    and no file of theirs is replaced. None and "-" are standard output.
+    """
+    if path is None or str(path) == "-":
+        return
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    if target.exists() and not target.is_file():  # a pipe or a device
+        return
+    target = target.resolve()
+    if target.exists():
+        _check_replaceable(path, target, suffixes, inputs)
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not folder.is_dir():
+        raise InputError(f"Cannot write {path}: {folder} is a file, not a folder.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write {path}: the folder {folder} is read-only.")
+
+
+def _check_replaceable(
+    path: Path | str, target: Path, suffixes: Collection[str], inputs: Iterable[Path | str]
+) -> None:
+    for source in filter(Path.exists, map(Path, inputs)):
+        if target.samefile(source):
+            raise InputError(f"{path} is also the input. Name another file to write.")
+        if source.resolve() in target.parents:
+            raise InputError(f"{path} is part of the input {source}. Name another file to write.")
+    if suffixes and not target.name.lower().endswith(tuple(suffixes)):
+        raise InputError(
+            f"{path} exists and is another kind of file. "
+            f"Name a new file, or one that ends in {' or '.join(suffixes)}."
+        )
+    # The mode is asked too, since access() lets the superuser write anything.
+    if not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise InputError(f"{path} is read-only. Name another file to write.")
 
 
 @contextmanager
@@ -18,14 +62,11 @@ def atomic_write(path: Path | str, inputs: Iterable[Path | str] = ()) -> Iterato
     `inputs` are the files being read, which `path` must not be.
     """
     target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{path} is a folder. Name a file to write.")
+    check_output(target, inputs=inputs)
     if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
         with target.open("wb") as file:
             yield file
         return
-    if target.exists() and any(Path(p).exists() and target.samefile(p) for p in inputs):
-        raise InputError(f"{path} is also the input. Name another file to write.")
     target = target.resolve()  # through a link, not over it
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{secrets.token_hex(6)}.partial")

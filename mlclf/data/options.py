@@ -2,6 +2,23 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+BlankLabels = Literal["none", "unlabelled"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a file was read, for a model to remember. It holds names, and never a cell."""
+
+    text_columns: tuple[str, ...] = ()
+    label_columns: tuple[str, ...] = ()
+    label_separator: str | None = None  # as in `ReadOptions`; None if the file showed none
+    feature_columns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in "text_columns", "label_columns", "feature_columns":  # JSON gives lists
+            object.__setattr__(self, name, tuple(getattr(self, name)))
 
 
 @dataclass(frozen=True)
@@ -18,3 +35,7 @@ class ReadOptions:
     overflow_column: str | None = None  # takes the surplus cells of a row that has too many
     sheet: str | None = None
     encoding: str | None = None
+    blank_labels: BlankLabels | None = None  # whether a blank is "no label" or "not labelled yet"
+    weight_column: str | None = None
+    feature_columns: tuple[str, ...] = ()  # categories or numbers to use beside the text
+    remembered: Layout | None = None  # a model's layout, which the options above override

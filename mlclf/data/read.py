@@ -12,7 +12,7 @@ from mlclf.data.dataset import Dataset
 from mlclf.data.formats import open_table
 from mlclf.data.label_cells import Labels, flagged_labels, holds_flags, listed_labels
 from mlclf.data.labels import as_text, clean_labels
-from mlclf.data.options import ReadOptions
+from mlclf.data.options import Layout, ReadOptions
 from mlclf.data.table import Row, Table
 from mlclf.errors import InputError
 
@@ -92,7 +92,8 @@ def read_records(source: Any, options: ReadOptions = DEFAULTS) -> Records:
         labels, how = _row_labels(table, rows, for_labels, options)
     except InputError as error:
         raise InputError(f"{table.name}: {str(error).rstrip('.')}.") from error
-    records = Records(table, rows, Dataset(texts, labels), for_text, for_labels)
+    layout = Layout(tuple(for_text), tuple(for_labels), options.label_separator)
+    records = Records(table, rows, Dataset(texts, labels, layout=layout), for_text, for_labels)
     notes = _drop_textless_rows(records)
     if not any(records.dataset.labels):
         raise InputError(

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 
 def stratified_split(
-    texts: Sequence[str], y: "csr_array", share: float, seed: int
+    texts: Iterable[Hashable], y: "csr_array", share: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Shuffled row numbers to keep, and to hold out (about `share` of them).
 
     Repeats of a text stay together, and every label keeps a row. Only a single distinct text
-    leaves nothing held out.
+    leaves nothing held out. Any keys may stand in for the texts, to say which count as repeats.
     """
     if not 0 < share < 1:
         raise InputError(f"The share to hold out must lie between 0 and 1, not {share}.")
@@ -30,7 +30,7 @@ def stratified_split(
 
 
 def stratified_folds(
-    texts: Sequence[str], y: "csr_array", folds: int, seed: int
+    texts: Iterable[Hashable], y: "csr_array", folds: int, seed: int
 ) -> list[np.ndarray]:
     """The shuffled row numbers that each fold holds out. Every row is in exactly one fold."""
     groups = group_ids(texts)

@@ -170,6 +170,16 @@ def test_label_matrix_and_fingerprint():
     assert data.fingerprint() != data.take([1, 0]).fingerprint()
 
 
+def test_take_and_concatenate_carry_every_field():
+    full = Dataset(["x", "y"], [("a",), ()], ["z"], [(), ("b",)], [2.0, 3.0], {"shop": ["1", "2"]})
+    both = Dataset.concatenate([full.take([1]), Dataset(["w"], [("a",)])])
+    assert both == Dataset(
+        ["y", "w"], [(), ("a",)], ["z"], [("b",), ()], [3.0, 1.0], {"shop": ["2", ""]}
+    )
+    assert both.classes == ["a", "b"]
+    assert both.fingerprint() != Dataset(both.texts, both.labels).fingerprint()
+
+
 @pytest.mark.skipif("MLCLF_DATA" not in os.environ, reason="needs MLCLF_DATA")
 @pytest.mark.parametrize(
     ("name", "options", "counts", "first"),
