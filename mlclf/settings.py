@@ -1,21 +1,50 @@
-"""Settings. Each stage owns a small dataclass of them; users give one flat mapping."""
+"""Settings. Each stage owns a frozen dataclass of them; users give one flat mapping.
+
+pydantic checks what users give. It is imported only then, since predicting has no use for it.
+"""
 
 import functools
 import os
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-import pydantic
+from annotated_types import Ge, GroupedMetadata, Interval, Le, Len
 
 from mlclf.errors import InputError, unknown
 
 Stage = TypeVar("Stage")
 
 
-def setting(about: str, low: float | None = None, high: float | None = None) -> Any:
-    """Annotate a field with its line of help and its range."""
-    return pydantic.Field(description=about, ge=low, le=high)
+@dataclass(frozen=True)
+class Setting(GroupedMetadata):
+    """Annotates a field with its line of help and its range."""
+
+    about: str
+    low: float | None = None
+    high: float | None = None
+
+    def __iter__(self) -> Iterator[Ge | Le]:
+        if self.low is not None:
+            yield Ge(self.low)
+        if self.high is not None:
+            yield Le(self.high)
+
+
+setting = Setting
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """Annotates a field whose given value goes through a function before its type is checked."""
+
+    parse: Callable[[Any], Any]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_before_validator_function(self.parse, handler(source))
 
 
 def _split(value: Any) -> Any:
@@ -34,13 +63,9 @@ def _path_as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-Sizes = Annotated[
-    tuple[Annotated[int, pydantic.Field(ge=1, le=32)], ...],
-    pydantic.Field(min_length=1, max_length=16),
-    pydantic.BeforeValidator(_split),
-]
-Words = Annotated[tuple[str, ...], pydantic.BeforeValidator(_read_words)]
-NameOrPath = Annotated[str, pydantic.BeforeValidator(_path_as_text)]
+Sizes = Annotated[tuple[Annotated[int, Interval(ge=1, le=32)], ...], Len(1, 16), Parsed(_split)]
+Words = Annotated[tuple[str, ...], Parsed(_read_words)]
+NameOrPath = Annotated[str, Parsed(_path_as_text)]
 
 
 def pick(stage: type[Stage], settings: Mapping[str, Any]) -> Stage:
@@ -50,6 +75,8 @@ def pick(stage: type[Stage], settings: Mapping[str, Any]) -> Stage:
 
 def check(given: Mapping[str, Any], stages: Iterable[type]) -> dict[str, Any]:
     """The given settings with their right types, whether they came as text, TOML or Python."""
+    import pydantic
+
     owners = {key: stage for stage in stages for key in _annotations(stage)}
     checked = {}
     for key, value in given.items():
@@ -58,7 +85,7 @@ def check(given: Mapping[str, Any], stages: Iterable[type]) -> dict[str, Any]:
         try:
             checked[key] = _adapter(owners[key], key).validate_python(value)
         except pydantic.ValidationError as error:
-            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
             raise InputError(f"Setting {key}={value!r}: {reason}.") from None
     return checked
 
@@ -69,7 +96,7 @@ def keys(stage: type) -> tuple[str, ...]:
 
 def describe(stage: type) -> list[tuple[str, str]]:
     """The key and the line of help of each of a stage's settings."""
-    return [(key, hint.__metadata__[-1].description) for key, hint in _annotations(stage).items()]
+    return [(key, hint.__metadata__[-1].about) for key, hint in _annotations(stage).items()]
 
 
 @functools.cache
@@ -78,6 +105,8 @@ def _annotations(stage: type) -> dict[str, Any]:
 
 
 @functools.cache
-def _adapter(stage: type, key: str) -> pydantic.TypeAdapter[Any]:
+def _adapter(stage: type, key: str) -> Any:
+    import pydantic
+
     config = pydantic.ConfigDict(allow_inf_nan=False)
     return pydantic.TypeAdapter(_annotations(stage)[key], config=config)
