@@ -8,10 +8,12 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from mlclf.kernels import hashing, tokens
-from mlclf.settings import Words, setting
+from mlclf.settings import setting
+from mlclf.text.folding import Folding
 from mlclf.text.normalize import Folded, fold, spell
 from mlclf.text.privacy import name_placeholders
 from mlclf.text.segment import join_words
+from mlclf.text.word_lists import Words
 
 _PIECE = 5  # letters; the first piece of an English word works as its stem
 _MOST_CHARACTERS = 20_000_000
@@ -47,11 +49,20 @@ class Corpus:
     - `chars`: single Chinese characters and symbols, and other words in pieces of five letters;
     - `word_pairs`, `char_pairs`, `char_triples`: neighbours among those;
     - `subwords`: the letter 3- to 5-grams of words that are not Chinese.
+
+    Thai and the other scripts without spaces are read as Chinese is, and each character is a word.
     """
 
-    def __init__(self, texts: Sequence[str], settings: TextSettings, trace: bool = False) -> None:
+    def __init__(
+        self,
+        texts: Sequence[str],
+        settings: TextSettings,
+        trace: bool = False,
+        folding: Folding | None = None,
+    ) -> None:
         self.texts = texts
         self.settings = settings
+        self.folding = folding or Folding.current()
         self._trace = trace
         self._views: dict[str, Terms] = {}
         self._is_cut = np.zeros(len(texts), bool)
@@ -72,6 +83,31 @@ class Corpus:
         """Taking one text in so many gives a sample that fits in memory in all its views."""
         return 1 + sum(map(len, self.texts)) // _MOST_CHARACTERS
 
+    @property
+    def is_cut(self) -> np.ndarray:
+        """For each text, whether it runs past `max_tokens` in a view that has been read."""
+        return self._is_cut.copy()
+
+    def like(self, texts: Sequence[str]) -> "Corpus":
+        """Other texts, read as these are."""
+        return Corpus(texts, self.settings, self._trace, self.folding)
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Corpus":
+        """The texts at these positions."""
+        return self.like([self.texts[row] for row in rows])
+
+    def sample_rows(self, seed: int, most: int | None = None) -> np.ndarray:
+        """Random rows, in order: as many as fit in memory in all their views, up to `most`."""
+        size = min(-(-len(self) // self.stride), len(self) if most is None else most)
+        return np.sort(np.random.default_rng(seed).choice(len(self), size, replace=False))
+
+    def fingerprints(self) -> np.ndarray:
+        """A 64-bit hash of each text, equal for texts that are equal after folding and masking."""
+        hide = self.settings.hide_personal
+        return np.concatenate(
+            [_whole_keys(fold(part.texts, hide, folding=self.folding)) for part in self.parts()]
+        )
+
     def parts(self) -> Iterator["Corpus"]:
         """Itself; or if it is too large to hold in its views, one short-lived piece at a time."""
         if self.stride == 1:
@@ -79,7 +115,7 @@ class Corpus:
             return
         size = 1 + len(self) // (10 * self.stride)
         for start in range(0, len(self), size):
-            part = Corpus(self.texts[start : start + size], self.settings)
+            part = self.like(self.texts[start : start + size])
             yield part
             self._is_cut[start : start + size] |= part._is_cut
 
@@ -138,12 +174,13 @@ class Corpus:
     @cached_property
     def _read(self) -> tuple[Folded, np.ndarray | None]:
         """The folded texts, stop words turned to spaces, and the word breaks if that took them."""
-        folded = fold(self.texts, self.settings.hide_personal, self._trace)
+        folded = fold(self.texts, self.settings.hide_personal, self._trace, self.folding)
         if not self.settings.stop_words:
             return folded, None
         breaks = self._word_breaks(folded)
         keys, _, starts, ends = tokens.cut(folded.codes, folded.offsets, breaks, _WHOLE)
-        stopped = hashing.look_up(_word_table(self.settings.stop_words)[0], keys) > 0
+        table, _ = _word_table(self.settings.stop_words, self.folding)
+        stopped = hashing.look_up(table, keys) > 0
         depth = np.zeros(len(folded.codes), np.int8)
         depth[starts[stopped]] += 1
         depth[ends[stopped]] -= 1
@@ -154,24 +191,28 @@ class Corpus:
         breaks = tokens.find_breaks(folded.codes, _WHOLE)
         join_words(folded.codes, folded.offsets, self.settings.segmenter, breaks)
         if self.settings.dictionary:
-            table, longest = _word_table(self.settings.dictionary)
+            table, longest = _word_table(self.settings.dictionary, self.folding)
             tokens.join_entries(folded.codes, folded.offsets, table, longest, breaks)
         return breaks
 
 
-def word_keys(words: Sequence[str]) -> np.ndarray:
+def word_keys(words: Sequence[str], folding: Folding | None = None) -> np.ndarray:
     """The key of each word, taken whole; 0 for one that folds to nothing."""
-    codes, offsets, _ = fold(words)
+    return _whole_keys(fold(words, folding=folding))
+
+
+def _whole_keys(folded: Folded) -> np.ndarray:
+    codes, offsets, _ = folded
     breaks = np.zeros(len(codes), bool)
     breaks[offsets[:-1]] = True
     found, found_offsets, _, _ = tokens.cut(codes, offsets, breaks, 1)
-    keys = np.zeros(len(words), np.uint64)
+    keys = np.zeros(len(offsets) - 1, np.uint64)
     keys[np.diff(found_offsets) > 0] = found
     return keys
 
 
 @lru_cache(maxsize=8)
-def _word_table(words: tuple[str, ...]) -> tuple[np.ndarray, int]:
+def _word_table(words: tuple[str, ...], folding: Folding) -> tuple[np.ndarray, int]:
     """A hash table of the words, and the length of the longest."""
-    longest = int(np.diff(fold(words).offsets).max())
-    return hashing.build_table(word_keys(words), len(words)), longest
+    folded = fold(words, folding=folding)
+    return hashing.build_table(_whole_keys(folded), len(words)), int(np.diff(folded.offsets).max())

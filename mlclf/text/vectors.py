@@ -100,7 +100,7 @@ def _train(
 
     parts = [vocabulary.encode(corpus)]
     if settings.unlabelled:
-        parts.append(vocabulary.encode(Corpus(read_texts(settings.unlabelled), corpus.settings)))
+        parts.append(vocabulary.encode(corpus.like(read_texts(settings.unlabelled))))
     counts = np.bincount(np.concatenate([part.ids for part in parts]))
     model = Word2Vec(
         vector_size=settings.dim,
