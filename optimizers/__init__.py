@@ -18,6 +18,7 @@ from optimizers.minimizing import minimize
 from optimizers.result import Result, Step, Trial
 from optimizers.samplers import SAMPLERS, Sampler
 from optimizers.selection import best_apart
+from optimizers.spaces import Bits
 from optimizers.swarms.schedules import INERTIAS, is_stable
 from optimizers.swarms.swarm import Swarm
 from optimizers.swarms.topologies import TOPOLOGIES
@@ -30,6 +31,7 @@ __all__ = [
     "INERTIAS",
     "SAMPLERS",
     "TOPOLOGIES",
+    "Bits",
     "Choice",
     "Integer",
     "JournalError",

@@ -2,12 +2,13 @@
 
 import math
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from optimizers.errors import SettingError
+from optimizers.errors import NoResultError, SettingError
 from optimizers.limits import Limits
 from optimizers.result import Result
 from optimizers.swarms.swarm import Swarm
@@ -26,7 +27,11 @@ def run_trials(search: Search, workers: Workers, limits: Limits) -> Iterator[Non
             workers.start(trial)
         if not workers.running:
             return
-        trial, value, error = workers.next_outcome()
+        if (outcome := workers.next_outcome(lambda: limits.out_of_time)) is None:
+            if not result.nfev:
+                raise NoResultError(f"the cluster had no worker when {limits.seconds} s were up")
+            return
+        trial, value, error = outcome
         search.tell(trial, value, error=error)
         limits.update(result.nfev, result.fun)
         yield
@@ -36,17 +41,21 @@ def run_swarm(
     swarm: Swarm, objective: Callable[..., Any], vectorized: bool, limits: Limits, result: Result
 ) -> Iterator[None]:
     """Move a whole swarm at a time and keep no trials: for cheap objectives and long vectors."""
+    whole_batches = vectorized
+    one_row = (lambda row: objective(row[None])[0]) if vectorized else objective
     while not limits.reason:
         positions = swarm.ask(limits.progress)
         # A copy, since the objective may change or keep what it is given.
         batch = positions[: limits.budget and limits.budget - result.nfev].copy()
         values: list[float] = []
         try:
-            if vectorized:
-                values = _evaluate_all(objective, batch, result)
+            if whole_batches:
+                found = _evaluate_all(objective, batch, result)
+                whole_batches = found is not None
+                values = found or [math.nan] * len(batch)
             else:
                 for position in batch:
-                    values.append(_evaluate(objective, position, result))
+                    values.append(_evaluate(one_row, position, result))
                     if limits.out_of_time:
                         break
         finally:  # on Ctrl-C too, so that the values in hand count
@@ -63,12 +72,20 @@ def _evaluate(objective: Callable[..., Any], position: np.ndarray, result: Resul
         return math.nan
 
 
-def _evaluate_all(objective: Callable[..., Any], batch: np.ndarray, result: Result) -> list[float]:
+def _evaluate_all(
+    objective: Callable[..., Any], batch: np.ndarray, result: Result
+) -> list[float] | None:
     try:
         values = np.asarray(objective(batch), dtype=float)
-    except Exception:
-        # One bad position must not cost the others their values.
-        return [_evaluate(lambda row: objective(row)[0], row, result) for row in batch[:, None]]
+    except Exception as error:
+        result.first_failure = result.first_failure or traceback.format_exc()
+        warnings.warn(
+            f"the vectorized objective raised {error!r}, so {len(batch)} points count as failed. "
+            "From now on it gets one row at a time; to avoid that, return NaN for a bad row.",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+        return None
     if values.shape != (len(batch),):
         raise SettingError(
             f"a vectorized objective must return {len(batch)} values; got shape {values.shape}"

@@ -20,7 +20,7 @@ from optimizers.tuning.workers import Evaluator, LocalWorkers, Workers
 Callback = Callable[[Result], bool | None]
 
 # So many steps without one value mean a broken objective, whatever budget is left.
-HOPELESS_STEPS = 200
+MAX_FAILED_STEPS = 200
 
 
 def minimize(
@@ -97,14 +97,14 @@ def minimize(
                 seed=seed,
             )
             result = stack.enter_context(search).result
-            workers = stack.enter_context(closing(_hire(evaluate, jobs, cluster)))
+            workers = stack.enter_context(closing(_make_workers(evaluate, jobs, cluster)))
             steps = run_trials(search, workers, limits)
         callbacks = [stack.enter_context(_progress_bar(limits))] if progress else []
         _follow(steps, result, limits, [*callbacks, callback] if callback else callbacks)
     return result
 
 
-def _hire(evaluate: Evaluator, jobs: int | None, cluster: Any) -> Workers:
+def _make_workers(evaluate: Evaluator, jobs: int | None, cluster: Any) -> Workers:
     if cluster is not None:
         from optimizers.tuning.cluster import ClusterWorkers
 
@@ -120,7 +120,7 @@ def _follow(
             if any(callback(result) for callback in callbacks):
                 result.reason = "callback"
                 break
-            if result.fun == math.inf and len(result.history) >= HOPELESS_STEPS:
+            if result.fun == math.inf and len(result.history) >= MAX_FAILED_STEPS:
                 break
         else:
             result.reason = limits.reason or "exhausted"

@@ -49,7 +49,7 @@ class OptunaSampler(samplers.BaseSampler):
         ]
         # The trial's number in the seed keeps workers that ask at the same moment apart.
         sampler = SurrogateSampler(space, self._seed + trial.number)
-        found = sampler.propose_unseen(trials, {tuple(space.codes(t.params)) for t in trials})
+        found = sampler.propose_unseen(trials, {tuple(t.codes) for t in trials})
         if found is None:
             return {}
         params = space.params(found.codes)
@@ -63,7 +63,8 @@ class OptunaSampler(samplers.BaseSampler):
 
 def _as_trial(source: FrozenTrial, space: NamedSpace, shapes: dict[str, Any], sign: int) -> Trial:
     params = {name: _from_optuna(shape, source.params[name]) for name, shape in shapes.items()}
-    trial = Trial(source.number, params, space.encode(space.codes(params)[None])[0])
+    codes = space.codes(params)
+    trial = Trial(source.number, params, space.encode(codes[None])[0], codes)
     if source.value is not None and math.isfinite(source.value):
         trial.state = "complete" if source.state == TrialState.COMPLETE else "stopped"
         trial.value = sign * source.value

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from optimizers.dimensions import Choice
+from optimizers.dimensions import Choice, Real
 from optimizers.importances import importance, scored_trials
 from optimizers.result import Result
 from optimizers.swarms.swarm import Swarm
@@ -39,7 +39,8 @@ def plot_diversity(run: Result | Swarm) -> Figure:
 def plot_parameters(result: Result, names: Sequence[str] | None = None) -> Figure:
     """The value of each trial against each parameter; later trials are darker."""
     trials, dimensions = scored_trials(result), result.space.dimensions
-    codes = np.array([result.space.codes(trial.params) for trial in trials])
+    codes = np.array([trial.codes for trial in trials])
+    codes[~result.space.active(codes)] = np.nan
     columns = dict(zip(dimensions, codes.T, strict=True))
     names = names or list(dimensions)[:MAX_PANELS]
     across, down = min(3, len(names)), math.ceil(len(names) / 3)
@@ -53,7 +54,7 @@ def plot_parameters(result: Result, names: Sequence[str] | None = None) -> Figur
         if isinstance(dimension, Choice):
             labels = [str(option) for option in dimension.options]
             axes.set_xticks(range(len(labels)), labels, rotation=20, parse_math=False)
-        elif dimension.log:
+        elif isinstance(dimension, Real) and dimension.log:
             axes.set_xscale("log")
     return figure
 

@@ -37,6 +37,7 @@ class Trial:
     number: int
     params: Any
     point: np.ndarray = field(repr=False)  # in the space's unit cube
+    codes: np.ndarray = field(repr=False)  # a number per parameter
     state: Literal["running", "complete", "stopped", "failed"] = "running"
     value: float = math.inf
     error: str | None = None
@@ -94,4 +95,4 @@ class Result:
 
 def places(space: Space, trials: Sequence[Trial]) -> np.ndarray:
     """Where the trials lie in the unit cube."""
-    return space.snap(np.reshape([trial.point for trial in trials], (-1, space.columns)))
+    return space.encode(np.reshape([trial.codes for trial in trials], (-1, space.owners[-1] + 1)))

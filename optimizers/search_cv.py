@@ -2,31 +2,33 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection._search import BaseSearchCV
-from sklearn.utils import check_random_state
+from sklearn.model_selection import RandomizedSearchCV
+from sklearn.utils import Tags, check_random_state, get_tags
 
-from optimizers.dimensions import Choice, Dimension
+from optimizers.dimensions import Choice
 from optimizers.errors import NoResultError, SettingError
 from optimizers.result import Trial
 from optimizers.tuning.search import Search
 
 
-class PSOSearchCV(BaseSearchCV):
+class PSOSearchCV(RandomizedSearchCV):
     """Tunes any estimator by cross-validation, with the attributes of `GridSearchCV`.
 
-    `space` maps parameter names to `Real`, `Integer`, `Choice` or a list of options. With several
-    metrics, the swarm follows the one that `refit` names, or else the first.
+    `space` maps parameter names to `Real`, `Integer`, `Choice`, a SciPy distribution or a list of
+    options; or is a list of such dicts. With several metrics, the swarm follows the one that
+    `refit` names, or else the first.
     """
 
     def __init__(
         self,
         estimator: Any,
-        space: Mapping[str, Dimension | list[Any]],
+        space: Mapping[str, Any] | Sequence[Mapping[str, Any]],
         *,
         n_iter: int = 30,
         guesses: Sequence[Mapping[str, Any]] = (),
@@ -43,6 +45,9 @@ class PSOSearchCV(BaseSearchCV):
     ) -> None:
         super().__init__(
             estimator,
+            space,
+            n_iter=n_iter,
+            random_state=random_state,
             scoring=scoring,
             n_jobs=n_jobs,
             refit=refit,
@@ -53,10 +58,13 @@ class PSOSearchCV(BaseSearchCV):
             return_train_score=return_train_score,
         )
         self.space = space
-        self.n_iter = n_iter
         self.guesses = guesses
         self.sampler = sampler
-        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
+        return tags
 
     def _run_search(self, evaluate_candidates: Callable[..., dict[str, Any]]) -> None:
         search = self._make_search()
@@ -89,11 +97,13 @@ class PSOSearchCV(BaseSearchCV):
         self.result_ = search.result
 
     def _make_search(self) -> Search:
-        if not isinstance(self.space, Mapping):
+        dicts: Any = self.space if isinstance(self.space, list | tuple) else [self.space]
+        if not dicts or not all(isinstance(ranges, Mapping) for ranges in dicts):
             raise SettingError(f"space must map parameter names to ranges; got {self.space!r}")
+        dicts = [{name: _as_range(given) for name, given in d.items()} for d in dicts]
         seeded = self.random_state is not None
         return Search(
-            {name: Choice(d) if isinstance(d, list) else d for name, d in self.space.items()},
+            dicts if len(dicts) > 1 or not dicts[0] else dicts[0],
             budget=self.n_iter,
             sampler=self.sampler,
             guesses=self.guesses,
@@ -103,6 +113,16 @@ class PSOSearchCV(BaseSearchCV):
     def _scores(self, results: dict[str, Any]) -> np.ndarray:
         first = next(key for key in results if key.startswith("mean_test_"))
         return results.get(f"mean_test_{self.refit}", results[first])
+
+
+def _as_range(given: Any) -> Any:
+    """A sequence of options as a `Choice`, which is ordered if they are sorted numbers."""
+    if isinstance(given, str) or not isinstance(given, Sequence | np.ndarray):
+        return given
+    options = list({repr(option): option for option in given}.values())
+    numbers = all(isinstance(option, Real) and not isinstance(option, bool) for option in options)
+    ordered = numbers and len(options) > 2 and sorted(options) in (options, options[::-1])
+    return Choice(options, ordered=ordered)
 
 
 class _SameFolds:

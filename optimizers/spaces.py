@@ -1,16 +1,17 @@
-"""Search spaces: a box of numbers, or named parameters. Samplers see both as a unit cube."""
+"""Search spaces: a box of numbers, bits, or named parameters. Samplers see each as a unit cube."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optimizers.dimensions import Dimension, Real
-from optimizers.errors import SettingError
+from optimizers.dimensions import Dimension, Integer, Real
+from optimizers.errors import SettingError, check_counts
+from optimizers.parameters import read_parameters
 
 
 class Space(ABC):
@@ -28,7 +29,7 @@ class Space(ABC):
         """For each column, False if it is one of the options of a choice."""
         return np.bincount(self.owners)[self.owners] == 1
 
-    @property
+    @cached_property
     @abstractmethod
     def dimensions(self) -> dict[str, Dimension]: ...
 
@@ -46,6 +47,18 @@ class Space(ABC):
     def codes(self, params: Any) -> np.ndarray:
         """The inverse of `params`, which checks its input."""
 
+    def describe(self) -> list[list[Any]]:
+        """What a journal keeps, to know the space again: a row per parameter, led by its key."""
+        return [[key, *dimension.describe()] for key, dimension in self.dimensions.items()]
+
+    def in_order(self, keys: Sequence[str]) -> "Space":
+        """The same space, with its parameters in the order of these keys."""
+        return self
+
+    def active(self, codes: np.ndarray) -> np.ndarray:
+        """For each code in these rows, whether its parameter exists in that configuration."""
+        return np.ones(codes.shape, dtype=bool)
+
     def snap(self, points: np.ndarray) -> np.ndarray:
         """Move points so that equal configurations lie at one place."""
         return self.encode(self.decode(points))
@@ -60,7 +73,7 @@ class Box(Space):
         self.owners = np.arange(len(self.low))
         self.count = math.inf if (self.low < self.high).any() else 1
 
-    @property
+    @cached_property
     def dimensions(self) -> dict[str, Dimension]:
         return {f"x{i}": Real(low, high) for i, (low, high) in enumerate(self.bounds.tolist())}
 
@@ -80,59 +93,111 @@ class Box(Space):
         return codes
 
 
-class NamedSpace(Space):
-    """Named parameters of mixed kinds. The objective takes a dict."""
+class Bits(Space):
+    """`n` switches, such as which features to use. The objective takes an array of booleans."""
 
-    def __init__(self, dimensions: Mapping[str, Dimension]) -> None:
-        if not dimensions:
-            raise SettingError("the space has no parameters")
-        for name, dimension in dimensions.items():
-            if not isinstance(dimension, Dimension):
-                raise SettingError(f"{name!r} must be a Real, Integer or Choice; got {dimension!r}")
-        self._dimensions = dict(dimensions)
-        widths = [dimension.columns for dimension in dimensions.values()]
-        self._ends = np.cumsum(widths).tolist()
-        self.owners = np.repeat(np.arange(len(widths)), widths)
-        self.count = math.prod(dimension.count for dimension in dimensions.values())
+    def __init__(self, n: int) -> None:
+        check_counts(n=n)
+        self.owners = np.arange(n)
+        self.count = 2 ** int(n)
 
-    @property
+    def __repr__(self) -> str:
+        return f"Bits({self.columns})"
+
+    @cached_property
     def dimensions(self) -> dict[str, Dimension]:
-        return self._dimensions
+        return {f"bit{i}": Integer(0, 1) for i in range(self.columns)}
 
     def decode(self, points: np.ndarray) -> np.ndarray:
-        pairs = zip(self._dimensions.values(), self._ends, strict=True)
-        return np.array([d.decode(points[:, end - d.columns : end]) for d, end in pairs]).T
+        return (points > 0.5).astype(float)
 
     def encode(self, codes: np.ndarray) -> np.ndarray:
-        pairs = zip(self._dimensions.values(), codes.T, strict=True)
+        return codes.copy()
+
+    def params(self, codes: np.ndarray) -> Any:
+        return codes.astype(bool)
+
+    def codes(self, params: Any) -> np.ndarray:
+        if np.shape(params) != self.owners.shape or not np.isin(params, (0, 1)).all():
+            raise SettingError(f"{params!r} is not {self.columns} booleans")
+        return np.asarray(params, dtype=float)
+
+
+class NamedSpace(Space):
+    """Named parameters of mixed kinds, or a list of such dicts. The objective takes a dict.
+
+    An inactive parameter is absent from `params` and has its default code, so configurations
+    that differ only there are one and the same.
+    """
+
+    def __init__(self, given: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
+        self._given = given
+        self._roots = read_parameters(given)
+        self.parameters = [node for root in self._roots for node in root.walk()]
+        if not self.parameters:
+            raise SettingError("the space has no parameters")
+        widths = [parameter.dimension.columns for parameter in self.parameters]
+        self._ends = np.cumsum(widths).tolist()
+        self._defaults = np.array([parameter.default for parameter in self.parameters])
+        self._conditional = [(node, node.parent) for node in self.parameters if node.parent]
+        self.owners = np.repeat(np.arange(len(widths)), widths)
+        self.count = math.prod(root.count for root in self._roots)
+
+    @cached_property
+    def dimensions(self) -> dict[str, Dimension]:
+        return {parameter.key: parameter.dimension for parameter in self.parameters}
+
+    def describe(self) -> list[list[Any]]:
+        rows = super().describe()
+        for child, parent in self._conditional:
+            rows[child.index].append({"options": child.options, "of": parent.key})
+        return rows
+
+    def in_order(self, keys: Sequence[str]) -> Space:
+        if not isinstance(self._given, Mapping):
+            return self
+        return NamedSpace({key: self._given[key] for key in keys if key in self._given})
+
+    def active(self, codes: np.ndarray) -> np.ndarray:
+        active = super().active(codes)
+        for child, parent in self._conditional:
+            chosen = (codes[:, parent.index, None] == child.options).any(axis=1)
+            active[:, child.index] = active[:, parent.index] & chosen
+        return active
+
+    def decode(self, points: np.ndarray) -> np.ndarray:
+        pairs = zip(self.dimensions.values(), self._ends, strict=True)
+        codes = np.array([d.decode(points[:, end - d.columns : end]) for d, end in pairs]).T
+        return np.where(self.active(codes), codes, self._defaults) if self._conditional else codes
+
+    def encode(self, codes: np.ndarray) -> np.ndarray:
+        pairs = zip(self.dimensions.values(), codes.T, strict=True)
         return np.hstack([dimension.encode(column) for dimension, column in pairs])
 
     def params(self, codes: np.ndarray) -> Any:
-        pairs = zip(self._dimensions.items(), codes, strict=True)
-        return {name: dimension.value(code) for (name, dimension), code in pairs}
+        pairs = zip(self.parameters, self.active(codes[None])[0], strict=True)
+        return {p.name: p.value(codes) for p, active in pairs if active and p.name is not None}
 
     def codes(self, params: Any) -> np.ndarray:
         """Parameters left out take the middle of their range, or their first option."""
-        if not isinstance(params, Mapping) or params.keys() - self._dimensions.keys():
-            raise SettingError(f"expected a dict with keys from {[*self._dimensions]}: {params!r}")
-        return np.array(
-            [
-                d.code(params[name])
-                if name in params
-                else d.decode(np.full((1, d.columns), 0.5))[0]
-                for name, d in self._dimensions.items()
-            ],
-            dtype=float,
-        )
+        names = dict.fromkeys(node.name for node in self.parameters if node.name is not None)
+        if not isinstance(params, Mapping) or params.keys() - names.keys():
+            raise SettingError(f"expected a dict with keys from {[*names]}: {params!r}")
+        codes = self._defaults.copy()
+        for root in self._roots:
+            root.assign(params, codes)
+        return codes
 
 
-SpaceLike = Space | Mapping[str, Dimension] | ArrayLike
+SpaceLike = Space | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrayLike
 
 
 def make_space(space: SpaceLike) -> Space:
     if isinstance(space, Space):
         return space
-    return NamedSpace(space) if isinstance(space, Mapping) else Box(space)
+    given: Any = space
+    dicts = isinstance(given, list | tuple) and given and all(isinstance(d, Mapping) for d in given)
+    return NamedSpace(given) if dicts or isinstance(given, Mapping) else Box(given)
 
 
 def read_bounds(bounds: ArrayLike) -> np.ndarray:

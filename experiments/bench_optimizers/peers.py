@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optimizers import Choice, Integer
+from optimizers import Choice, Integer, Real
 from optimizers.dimensions import Dimension
 from optimizers.swarms.pyswarms_engine import global_seed, logging_untouched
 
@@ -62,6 +62,7 @@ def tpe(
     def suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:
         if isinstance(dimension, Choice):
             return trial.suggest_categorical(name, dimension.options)
+        assert isinstance(dimension, Real)
         if isinstance(dimension, Integer):
             low, high = int(dimension.low), int(dimension.high)
             return trial.suggest_int(name, low, high, log=dimension.log)

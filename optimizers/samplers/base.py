@@ -11,7 +11,7 @@ from optimizers.result import Trial
 from optimizers.spaces import Space
 
 
-class Place(NamedTuple):
+class Proposal(NamedTuple):
     point: np.ndarray
     codes: np.ndarray
 
@@ -36,16 +36,18 @@ class Sampler(ABC):
     def rng(self, number: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, number])
 
-    def propose_unseen(self, trials: Sequence[Trial], seen: Set[tuple[float, ...]]) -> Place | None:
+    def propose_unseen(
+        self, trials: Sequence[Trial], seen: Set[tuple[float, ...]]
+    ) -> Proposal | None:
         """The proposal, or a near stand-in if its codes were seen; None if nothing is left."""
         if len(seen) < self.space.count:
-            for points in self._ever_farther(self.propose(trials), len(trials)):
+            for points in self._alternatives(self.propose(trials), len(trials)):
                 for point, codes in zip(points, self.space.decode(points), strict=True):
                     if tuple(codes) not in seen:
-                        return Place(point, codes)
+                        return Proposal(point, codes)
         return None
 
-    def _ever_farther(self, point: np.ndarray, number: int) -> Iterator[np.ndarray]:
+    def _alternatives(self, point: np.ndarray, number: int) -> Iterator[np.ndarray]:
         yield point[None]
         rng = self.rng(number).spawn(1)[0]
         for reach in (0.01, 0.03, 0.1, 0.2, 0.4, 0.8):

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from optimizers.spaces import Space
 
 # Below 1, the swarm trusts the model more and explores less, which suits tens of trials.
-DOUBT = 0.7
+EXPLORATION = 0.7
 
 
 class GaussianProcess:
@@ -85,9 +85,9 @@ class GaussianProcess:
         variance = prior - np.square(shared @ self._root.T).sum(axis=1)
         return shared @ self._weights, np.sqrt(variance.clip(1e-12))
 
-    def expected_gain(self, points: np.ndarray, best: float) -> np.ndarray:
+    def expected_improvement(self, points: np.ndarray, best: float) -> np.ndarray:
         mean, spread = self.predict(points)
-        spread *= DOUBT
+        spread *= EXPLORATION
         z = (best - mean) / spread
         return spread * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
 

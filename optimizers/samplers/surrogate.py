@@ -10,11 +10,11 @@ from optimizers.samplers.base import Sampler
 from optimizers.samplers.gaussian_process import GaussianProcess
 from optimizers.swarms.swarm import Swarm
 
-OPENING_TRIALS = 6
+STARTUP_TRIALS = 6
 # Extreme settings are seldom the best and often the slowest, so the opening keeps to the middle.
-OPENING_WIDTH = 0.6
+STARTUP_WIDTH = 0.6
 # How far from the best trial the swarm may fly, in turn: near it twice, then anywhere.
-REACHES = (1.0, 0.2, 0.12)
+TRUST_RADII = (1.0, 0.2, 0.12)
 # The model takes the best trials and a sample of the rest, so that a proposal stays quick.
 MODELLED_BEST, MODELLED_REST = 80, 40
 # No value counts as more than this many median gaps above the best; nor does a failure.
@@ -27,8 +27,8 @@ class SurrogateSampler(Sampler):
     """Particles start near the best trials and seek the highest gain that the model expects."""
 
     def propose(self, trials: Sequence[Trial]) -> np.ndarray:
-        if len(trials) < OPENING_TRIALS:
-            return self._opening(len(trials))
+        if len(trials) < STARTUP_TRIALS:
+            return self._initial_design(len(trials))
         rng = self.rng(len(trials))
         done = sorted((t for t in trials if t.finished), key=lambda t: t.value)
         if len(done) < 3 or done[0].value == done[-1].value:
@@ -38,15 +38,15 @@ class SurrogateSampler(Sampler):
         # Threads only slow such small matrices, and take cores from the trials.
         with _threads.limit(limits=1, user_api="blas"):
             model = self._model(done, running)
-            return self._fly(model, REACHES[len(trials) % len(REACHES)], rng)
+            return self._fly(model, TRUST_RADII[len(trials) % len(TRUST_RADII)], rng)
 
-    def _opening(self, number: int) -> np.ndarray:
+    def _initial_design(self, number: int) -> np.ndarray:
         """The centre, then a Latin hypercube; each choice goes through its options in turn."""
         point = np.full(self.space.columns, 0.5)
         if number:
-            count = OPENING_TRIALS - 1
+            count = STARTUP_TRIALS - 1
             strata = self.rng(0).random((count, len(point))).argsort(axis=0)[number - 1]
-            point += OPENING_WIDTH * ((strata + self.rng(number).random(len(point))) / count - 0.5)
+            point += STARTUP_WIDTH * ((strata + self.rng(number).random(len(point))) / count - 0.5)
         for owner in np.unique(self.space.owners[~self.space.ordered]):
             options = self.rng(owner).permutation(np.flatnonzero(self.space.owners == owner))
             point[options[number % len(options)]] = 1
@@ -70,7 +70,9 @@ class SurrogateSampler(Sampler):
         # A choice needs the harder push to leave its option.
         start += rng.normal(size=start.shape) * np.where(self.space.ordered, 0.15, 0.5)
         swarm = Swarm(np.c_[low, high], start=start.clip(low, high), seed=rng, **settings)
-        return swarm.run(lambda x: -model.expected_gain(self.space.snap(x), best)).best_position
+        return swarm.run(
+            lambda x: -model.expected_improvement(self.space.snap(x), best)
+        ).best_position
 
 
 def _compress(values: np.ndarray) -> np.ndarray:

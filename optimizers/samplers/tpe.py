@@ -1,13 +1,14 @@
 """Optuna's tree-structured Parzen estimator, as one of this package's samplers."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from optimizers.dimensions import Choice, Dimension, Integer
+from optimizers.dimensions import Dimension
 from optimizers.errors import import_extra
-from optimizers.result import Trial
+from optimizers.result import Trial, places
 from optimizers.samplers.base import Sampler
 
 
@@ -17,14 +18,24 @@ class TPESampler(Sampler):
         shapes = {name: _distribution(optuna, d) for name, d in self.space.dimensions.items()}
         # A study of its own for each proposal leaves no random state outside the trials.
         study = _quiet_study(optuna, int(self.rng(len(trials)).integers(2**32)))
-        for trial in trials:
-            if trial.finished:
-                params = dict(zip(shapes, self.space.codes(trial.params).tolist(), strict=True))
-                study.add_trial(
-                    optuna.create_trial(params=params, distributions=shapes, value=trial.value)
+        done = [trial for trial in trials if trial.finished]
+        first_columns = np.searchsorted(self.space.owners, np.arange(len(shapes)))
+        is_number = self.space.ordered[first_columns]
+        for trial, point in zip(done, places(self.space, done), strict=True):
+            row = np.where(is_number, point[first_columns].clip(0, 1), trial.codes).tolist()
+            active = self.space.active(trial.codes[None])[0]
+            params = dict(compress(zip(shapes, row, strict=True), active))
+            study.add_trial(
+                optuna.create_trial(
+                    params=params,
+                    distributions={key: shapes[key] for key in params},
+                    value=trial.value,
                 )
+            )
         chosen = study.ask(shapes).params
-        return self.space.encode(np.array([[chosen[name] for name in shapes]], dtype=float))[0]
+        row = np.array([chosen[key] for key in shapes])[self.space.owners]
+        options = np.arange(self.space.columns) - first_columns[self.space.owners]
+        return np.where(self.space.ordered, row, row == options)
 
 
 def _quiet_study(optuna: Any, seed: int) -> Any:
@@ -37,8 +48,7 @@ def _quiet_study(optuna: Any, seed: int) -> Any:
 
 
 def _distribution(optuna: Any, dimension: Dimension) -> Any:
-    kinds = optuna.distributions
-    if isinstance(dimension, Choice):
-        return kinds.CategoricalDistribution(range(dimension.columns))
-    kind = kinds.IntDistribution if isinstance(dimension, Integer) else kinds.FloatDistribution
-    return kind(dimension.low, dimension.high, log=dimension.log)
+    """Optuna gets the option of an unordered choice, and any other parameter's unit column."""
+    if dimension.columns > 1:
+        return optuna.distributions.CategoricalDistribution(range(dimension.columns))
+    return optuna.distributions.FloatDistribution(0, 1)

@@ -4,24 +4,23 @@ import math
 
 import numpy as np
 
-from optimizers.swarms.flock import Flock, Pull
+from optimizers.swarms.cma import CMAPopulation
+from optimizers.swarms.population import Coefficients, Population
 from optimizers.swarms.region import Region
-from optimizers.swarms.scouts import Scouts
-from optimizers.swarms.shapes import DiagonalShape, FullShape
 
 # Beyond this, a covariance costs more to keep and to learn than it gives.
 MAX_LEARNED_DIMENSIONS = 100
-SHAPE_RATE = 0.1
+COVARIANCE_RATE = 0.1
 SUCCESS_RATE = 0.05
-# The swarm is making headway while its values draw ten times closer in this many steps.
-HEADWAY_STEPS = 40
+# The swarm is converging while its values draw ten times closer in this many steps.
+PROGRESS_STEPS = 40
 
 
-class AdaptiveFlock(Flock):
+class AdaptivePopulation(Population):
     """At each step a particle either flies or probes, in shares that follow their success.
 
     A flight is the textbook move with r1 and r2 drawn along the principal axes of the better
-    personal bests. A probe changes a few coordinates of the particle's own best: to its guide's,
+    personal bests. A probe changes a few coordinates of the particle's own best: to its leader's,
     plus part of the gap between two other bests. Flights suit narrow valleys at any angle;
     probes suit parameters that act independently.
     """
@@ -29,7 +28,7 @@ class AdaptiveFlock(Flock):
     def __init__(self, positions: np.ndarray, region: Region, rng: np.random.Generator) -> None:
         super().__init__(positions, region, rng)
         size = region.dimensions
-        self._shape = FullShape(np.eye(size)) if size <= MAX_LEARNED_DIMENSIONS else None
+        self._covariance = np.eye(size) if size <= MAX_LEARNED_DIMENSIONS else None
         self._probing = np.zeros(len(positions), dtype=bool)
         self._flight_success = self._probe_success = 0.1
         self._spreads: list[float] = []
@@ -41,38 +40,37 @@ class AdaptiveFlock(Flock):
             self._probe_success = self._success(self._probe_success, self._probing)
         self._spreads.append(self.value_spread())
 
-    def move(self, pull: Pull) -> None:
-        if self._shape is None:
-            super().move(pull)
+    def move(self, coefficients: Coefficients) -> None:
+        if self._covariance is None:
+            super().move(coefficients)
         else:
-            self._fly_along_axes(pull, self._shape)
+            self._fly_along_axes(coefficients, self._covariance)
         flights, probes = self._flight_success**2, self._probe_success**2
         share = min(0.9, max(0.1, probes / (flights + probes or 1)))
         self._probing = self.rng.random(len(self.positions)) < share
-        self._probe(np.flatnonzero(self._probing), pull.guides)
+        self._probe(np.flatnonzero(self._probing), coefficients.leaders)
 
-    def relief(self, count: int, min_step: float) -> Flock | None:
+    def successor(self, count: int, min_step: float) -> Population | None:
         """Scouts to take over around the better bests, once the swarm has slowed."""
-        if not self.region.walled or self._making_headway():
+        if not self.region.bounded or self._converging():
             return None
         better = self._better_half()
         step = max(min_step, math.sqrt(better.var(axis=0).mean()))
-        size = self.region.dimensions
-        shape: FullShape | DiagonalShape = DiagonalShape(size)
-        if self._shape:
+        covariance = self._covariance
+        if covariance is not None:
             # Partly round, since a small swarm misses some directions altogether.
-            shape = FullShape(0.7 * self._shape.covariance + 0.3 * np.eye(size))
-        return Scouts(count, better.mean(axis=0), step, shape, self.region, self.rng)
+            covariance = 0.7 * covariance + 0.3 * np.eye(len(covariance))
+        return CMAPopulation(count, better.mean(axis=0), step, covariance, self.region, self.rng)
 
-    def _making_headway(self) -> bool:
+    def _converging(self) -> bool:
         if self.stalled(self.best_values.min()):
             return False
-        if len(self._spreads) < HEADWAY_STEPS or self._spreads[-1] == math.inf:
+        if len(self._spreads) < PROGRESS_STEPS or self._spreads[-1] == math.inf:
             return True
-        if self._shape is None:  # too few particles to span a long vector for long
+        if self._covariance is None:  # too few particles to span a long vector for long
             return False
         probes_pay = self._probe_success > max(0.1, 1.5 * self._flight_success)
-        return probes_pay or self._spreads[-1] < 0.1 * self._spreads[-HEADWAY_STEPS]
+        return probes_pay or self._spreads[-1] < 0.1 * self._spreads[-PROGRESS_STEPS]
 
     def _success(self, running: float, among: np.ndarray) -> float:
         if not (count := np.count_nonzero(among)):
@@ -83,27 +81,27 @@ class AdaptiveFlock(Flock):
         rows = self.best_values.argsort()[: (len(self.bests) + 1) // 2]
         return self.region.to_unit(self.bests[rows])
 
-    def _fly_along_axes(self, pull: Pull, shape: FullShape) -> None:
+    def _fly_along_axes(self, coefficients: Coefficients, covariance: np.ndarray) -> None:
         better = self._better_half()
         offsets = better - better.mean(axis=0)
         if total := np.square(offsets).sum() / offsets.shape[1]:
-            shape.blend(1 - SHAPE_RATE, offsets / math.sqrt(total), np.array(SHAPE_RATE))
-        x, unit, axes = self.positions, self.region.unit, shape.axes
+            covariance += COVARIANCE_RATE * (offsets.T @ offsets / total - covariance)
+        x, unit, axes = self.positions, self.region.unit, np.linalg.eigh(covariance)[1]
         r1, r2 = self.rng.random((2, *x.shape))
-        own = pull.c1 * r1 * ((self.bests - x) / unit @ axes)
-        social = pull.c2 * r2 * ((self.bests[pull.guides] - x) / unit @ axes)
-        self.velocities *= pull.inertia
+        own = coefficients.c1 * r1 * ((self.bests - x) / unit @ axes)
+        social = coefficients.c2 * r2 * ((self.bests[coefficients.leaders] - x) / unit @ axes)
+        self.velocities *= coefficients.inertia
         self.velocities += (own + social) @ axes.T * unit
         self.region.advance(x, self.velocities)
 
-    def _probe(self, rows: np.ndarray, guides: np.ndarray) -> None:
+    def _probe(self, rows: np.ndarray, leaders: np.ndarray) -> None:
         count, size = self.positions.shape
         # One coordinate, and now and then a second; in a long vector, one in twenty.
         changes = max(self.rng.integers(1, 3), size // 20)
         columns = self.rng.integers(size, size=(len(rows), changes))
         first, second = self.rng.integers(count, size=(2, len(rows), 1))
         gap = self.bests[first, columns] - self.bests[second, columns]
-        goal = self.bests[guides[rows, None], columns]
+        goal = self.bests[leaders[rows, None], columns]
         goal += self.rng.uniform(0.3, 1, (len(rows), 1)) * gap
         x = self.bests[rows]
         v = np.zeros_like(x)

@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 
 from optimizers.errors import import_extra
-from optimizers.swarms.flock import Flock, Pull
+from optimizers.swarms.population import Coefficients, Population
 from optimizers.swarms.region import Region
 
 
@@ -29,20 +29,20 @@ def global_seed(seed: int) -> Iterator[None]:
         np.random.set_state(saved)  # noqa: NPY002
 
 
-class PyswarmsFlock(Flock):
+class PyswarmsPopulation(Population):
     def __init__(self, positions: np.ndarray, region: Region, rng: np.random.Generator) -> None:
         super().__init__(positions, region, rng)
         with logging_untouched():
             self._backend = import_extra("pyswarms", "pyswarms").backend
             self._speed_rule = self._backend.handlers.VelocityHandler("unmodified")
 
-    def move(self, pull: Pull) -> None:
+    def move(self, coefficients: Coefficients) -> None:
         swarm = self._backend.Swarm(
             position=self.positions,
             velocity=self.velocities,
             pbest_pos=self.bests,
-            best_pos=self.bests[pull.guides],
-            options={"w": pull.inertia, "c1": pull.c1, "c2": pull.c2},
+            best_pos=self.bests[coefficients.leaders],
+            options={"w": coefficients.inertia, "c1": coefficients.c1, "c2": coefficients.c2},
         )
         with global_seed(int(self.rng.integers(2**32))):
             self.velocities[:] = self._backend.compute_velocity(swarm, None, self._speed_rule)

@@ -44,7 +44,7 @@ class Region:
     ) -> None:
         if not 0 < max_speed < np.inf:
             raise SettingError(f"max_speed must be finite and above 0; got {max_speed!r}")
-        self.walled = bounds is not None
+        self.bounded = bounds is not None
         self.dtype: np.dtype[Any] = np.dtype(float) if start is None else start.dtype
         pairs = self._pairs(bounds, start)
         self.dimensions = len(pairs) if start is None else start.shape[1]
@@ -57,7 +57,7 @@ class Region:
             raise SettingError("a starting position is outside the bounds")
         self.width = self.high - self.low
         self.unit = np.where(self.width > 0, self.width, 1)  # a width that can be divided by
-        self.top_speed = float(max_speed) * self.width
+        self.max_velocity = float(max_speed) * self.width
         self.boundary = (
             boundary if callable(boundary) else look_up("boundary", boundary, BOUNDARIES)
         )
@@ -87,9 +87,9 @@ class Region:
 
     def advance(self, positions: np.ndarray, velocities: np.ndarray) -> None:
         """x <- x + v in place, within the speed limit and the walls."""
-        _clamp(velocities, -self.top_speed, self.top_speed)
+        _clamp(velocities, -self.max_velocity, self.max_velocity)
         positions += velocities
-        if self.walled:
+        if self.bounded:
             self.boundary(positions, velocities, self.low, self.high)
             _clamp(positions, self.low, self.high)
 

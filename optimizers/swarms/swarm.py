@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from optimizers.errors import SettingError, check_counts, look_up
 from optimizers.limits import Limits
 from optimizers.result import Step, diversity
-from optimizers.swarms.adaptive import AdaptiveFlock
-from optimizers.swarms.flock import Flock, Pull
+from optimizers.swarms.adaptive import AdaptivePopulation
+from optimizers.swarms.population import Coefficients, Population
 from optimizers.swarms.region import Boundary, Region
 from optimizers.swarms.schedules import Moment, ScheduleLike, make_schedule
 from optimizers.swarms.topologies import TOPOLOGIES, Topology
 
 
 class Preset(NamedTuple):
-    flock: type[Flock]
+    population: type[Population]
     particles: int
     inertia: ScheduleLike
     factor: ScheduleLike
@@ -28,8 +28,8 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "adaptive": Preset(AdaptiveFlock, 24, 0.45, 1.7, "elite", "absorb", True),
-    "textbook": Preset(Flock, 40, "constant", "constant", "star", "clip", False),
+    "adaptive": Preset(AdaptivePopulation, 24, 0.45, 1.7, "elite", "absorb", True),
+    "textbook": Preset(Population, 40, "constant", "constant", "star", "clip", False),
 }
 FIRST_SCOUTS = 16
 MAX_SCOUTS = 512
@@ -72,7 +72,9 @@ class Swarm:
         self._c1 = make_schedule("c1", usual.factor if c1 is None else c1)
         self._c2 = make_schedule("c2", usual.factor if c2 is None else c2)
         topology = topology or usual.topology
-        self._guides = topology if callable(topology) else look_up("topology", topology, TOPOLOGIES)
+        self._topology = (
+            topology if callable(topology) else look_up("topology", topology, TOPOLOGIES)
+        )
         self._restarts = usual.restarts if restarts is None else restarts
         self._limits = Limits(iterations, seconds, target, patience, tolerance)
         self._rng = np.random.default_rng(seed)
@@ -80,23 +82,25 @@ class Swarm:
         given = None if start is None else _read_start(start)
         self._region = Region(bounds, given, max_speed, boundary or usual.boundary)
         count = particles or (usual.particles if given is None else len(given))
-        self._flock = usual.flock(self._first_positions(given, count), self._region, self._rng)
-        self._kind, self._particles = usual.flock, count
+        self._population = usual.population(
+            self._first_positions(given, count), self._region, self._rng
+        )
+        self._kind, self._particles = usual.population, count
         self._scouts = FIRST_SCOUTS if scouts else 0
         self._told = False
 
-        self.best_position: np.ndarray = self._flock.positions[0].copy()
+        self.best_position: np.ndarray = self._population.positions[0].copy()
         self.best_value = math.inf
         self.evaluations = 0
         self.history: list[Step] = []
 
     @property
     def personal_bests(self) -> np.ndarray:
-        return self._flock.bests
+        return self._population.bests
 
     @property
     def personal_best_values(self) -> np.ndarray:
-        return self._flock.best_values
+        return self._population.best_values
 
     @property
     def stopped(self) -> str | None:
@@ -111,34 +115,39 @@ class Swarm:
         if self._told:
             self._told = False
             self._step(self._limits.progress if progress is None else progress)
-        return self._flock.positions
+        return self._population.positions
 
     def tell(self, values: ArrayLike) -> None:
         """Take one value per asked position. NaN and infinities rank last."""
-        flock, values = self._flock, np.asarray(values, dtype=float)
+        population, values = self._population, np.asarray(values, dtype=float)
         if self._told:
             raise SettingError("tell was called twice without an ask between")
-        if values.shape != flock.best_values.shape:
-            raise SettingError(f"expected {len(flock.positions)} values; got shape {values.shape}")
+        if values.shape != population.best_values.shape:
+            raise SettingError(
+                f"expected {len(population.positions)} values; got shape {values.shape}"
+            )
         mean = sum(values.tolist()) / len(values)
         if not math.isfinite(mean):
             finite = np.isfinite(values)
             mean = float(values[finite].mean()) if finite.any() else math.nan
             values = np.where(finite, values, np.inf)
-        flock.record(values)
+        population.record(values)
         leader = values.argmin()
-        self._keep_if_best(flock.positions[leader], values[leader])
+        self._keep_if_best(population.positions[leader], values[leader])
         self._told = True
         self.evaluations += len(values)
         self.history.append(
-            Step(self.evaluations, self.best_value, mean, diversity(flock.positions))
+            Step(self.evaluations, self.best_value, mean, diversity(population.positions))
         )
         self._limits.update(len(self.history), self.best_value)
 
     def remember(self, particle: int, position: np.ndarray, value: float) -> None:
         """Credit a particle with a value that arrived after the swarm had moved on."""
         if particle < len(self.personal_bests) and value < self.personal_best_values[particle]:
-            self._flock.bests[particle], self._flock.best_values[particle] = position, value
+            self._population.bests[particle], self._population.best_values[particle] = (
+                position,
+                value,
+            )
             self._keep_if_best(position, value)
 
     def run(self, objective: Callable[[np.ndarray], ArrayLike]) -> Self:
@@ -159,22 +168,22 @@ class Swarm:
         return np.vstack([given, self._region.scatter(count - len(given), self._rng)])
 
     def _step(self, progress: float) -> None:
-        flock, count = self._flock, len(self._flock.positions)
+        population, count = self._population, len(self._population.positions)
         if self._restarts and (successor := self._successor()):
-            self._flock = successor
+            self._population = successor
             return
-        at = Moment(progress, np.count_nonzero(flock.improved) / count, self._rng)
-        guides = self._guides(flock.best_values, self._rng)
-        flock.move(Pull(self._inertia(at), self._c1(at), self._c2(at), guides))
+        at = Moment(progress, np.count_nonzero(population.improved) / count, self._rng)
+        leaders = self._topology(population.best_values, self._rng)
+        population.move(Coefficients(self._inertia(at), self._c1(at), self._c2(at), leaders))
 
-    def _successor(self) -> Flock | None:
+    def _successor(self) -> Population | None:
         # The first scouts finish the swarm's valley. Later ones are more and start wider, to see
         # the overall shape of a rugged landscape.
         min_step = 1e-10 if self._scouts == FIRST_SCOUTS else 0.1
-        if self._scouts and (scouts := self._flock.relief(self._scouts, min_step)):
+        if self._scouts and (scouts := self._population.successor(self._scouts, min_step)):
             self._scouts = min(2 * self._scouts, MAX_SCOUTS)
             return scouts
-        if self._flock.stalled(self.best_value):
+        if self._population.stalled(self.best_value):
             positions = self._region.scatter(self._particles, self._rng)
             return self._kind(positions, self._region, self._rng)
         return None
@@ -187,9 +196,9 @@ def _choose_preset(name: str | None, engine: str) -> Preset:
         return preset
     if (engine, name) != ("pyswarms", "textbook"):
         raise SettingError(f"the {name} preset cannot run on engine {engine!r}")
-    from optimizers.swarms.pyswarms_engine import PyswarmsFlock
+    from optimizers.swarms.pyswarms_engine import PyswarmsPopulation
 
-    return preset._replace(flock=PyswarmsFlock)
+    return preset._replace(population=PyswarmsPopulation)
 
 
 def _read_start(start: ArrayLike) -> np.ndarray:

@@ -15,7 +15,7 @@ import cloudpickle  # noqa: E402
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker  # noqa: E402
 
 
-class _Parcel(WorkerPlugin):
+class _ObjectivePlugin(WorkerPlugin):
     """The scheduler sends a plugin once to every worker, also to those that join later."""
 
     def __init__(self, evaluate: Evaluator) -> None:
@@ -24,11 +24,11 @@ class _Parcel(WorkerPlugin):
         self.evaluate: Evaluator | None = None
 
 
-def _evaluate_parcel(name: str, trial: Trial) -> Outcome:
-    parcel: Any = get_worker().plugins[name]
-    if parcel.evaluate is None:
-        parcel.evaluate = pickle.loads(parcel.packed)
-    return parcel.evaluate(trial)
+def _evaluate_on_worker(name: str, trial: Trial) -> Outcome:
+    plugin: Any = get_worker().plugins[name]
+    if plugin.evaluate is None:
+        plugin.evaluate = pickle.loads(plugin.packed)
+    return plugin.evaluate(trial)
 
 
 class ClusterWorkers(Workers):
@@ -43,12 +43,15 @@ class ClusterWorkers(Workers):
             raise SettingError(f"no Dask scheduler answers at {cluster}: {error}") from error
         self._jobs = None if jobs == -1 else jobs
         self._name = f"optimizers-{uuid.uuid4().hex}"
-        self._client.register_plugin(_Parcel(evaluate), name=self._name)
+        self._client.register_plugin(_ObjectivePlugin(evaluate), name=self._name)
         self._executor = self._client.get_executor(pure=False)
 
     def slots(self) -> int:
         threads = max(1, sum(self._client.nthreads().values()))
         return min(threads, self._jobs or threads)
+
+    def available(self) -> bool:
+        return bool(self._client.nthreads())
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
@@ -57,7 +60,7 @@ class ClusterWorkers(Workers):
             self._client.close()
 
     def _submit(self, trial: Trial) -> Future[Outcome]:
-        return self._executor.submit(_evaluate_parcel, self._name, trial)
+        return self._executor.submit(_evaluate_on_worker, self._name, trial)
 
     def _collect(self, future: Future[Outcome], trial: Trial) -> Outcome:
         if isinstance(error := future.exception(), KilledWorker):

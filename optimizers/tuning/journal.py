@@ -3,11 +3,12 @@
 import json
 import math
 import os
-import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from optimizers.errors import JournalError, JournalMismatchError
 from optimizers.result import Trial
@@ -18,7 +19,11 @@ MAGIC = b'{"optimizers_journal": '
 
 
 class Journal:
-    """Opens or starts the file. `trials` holds what it had, in the order of their last lines."""
+    """Opens or starts the file. `trials` holds what it had, in the order of their last lines.
+
+    `space` and `seed` are the file's own, so a search goes on as it began even if its parameters
+    are now given in another order.
+    """
 
     def __init__(
         self, path: str | os.PathLike[str], space: Space, fingerprint: str, seed: int
@@ -26,9 +31,10 @@ class Journal:
         self.path, self.space, self.seed = Path(path), space, seed
         self.trials: list[Trial] = []
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(f"{self.path.resolve()}.lock", thread_local=False)
         self._file = self.path.open("a+b")
         try:
-            self._lock()
+            self._acquire()
             self._load(fingerprint)
         except BaseException:
             self.close()
@@ -39,7 +45,7 @@ class Journal:
             {
                 "number": trial.number,
                 "state": trial.state,
-                "codes": self.space.codes(trial.params).tolist(),
+                "codes": trial.codes.tolist(),
                 "point": trial.point.tolist(),
                 "value": _finite(trial.value),
                 "error": trial.error,
@@ -51,19 +57,20 @@ class Journal:
 
     def close(self) -> None:
         self._file.close()
+        if self._lock.is_locked:
+            with suppress(OSError):  # Windows removes no open file
+                Path(self._lock.lock_file).unlink()
+            self._lock.release()
 
     def _append(self, record: dict[str, Any]) -> None:
         self._file.write(json.dumps(record).encode() + b"\n")
         self._file.flush()
 
-    def _lock(self) -> None:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError as error:
-                raise JournalError(f"{self.path} is in use by another search") from error
+    def _acquire(self) -> None:
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout as error:
+            raise JournalError(f"{self.path} is in use by another search") from error
 
     def _load(self, fingerprint: str) -> None:
         self._file.seek(0)
@@ -73,7 +80,7 @@ class Journal:
         *lines, torn = content.split(b"\n")
         header = {
             "optimizers_journal": FORMAT,
-            "space": [[name, *d.describe()] for name, d in self.space.dimensions.items()],
+            "space": self.space.describe(),
             "fingerprint": fingerprint,
             "seed": self.seed,
         }
@@ -102,9 +109,12 @@ class Journal:
     def _check_header(self, found: dict[str, Any], wanted: dict[str, Any]) -> None:
         if found["optimizers_journal"] > FORMAT:
             raise JournalError(f"{self.path} has a newer format than this release can read")
-        for key in ("space", "fingerprint"):
-            if found[key] != wanted[key]:
-                raise JournalMismatchError(f"{self.path} was written for another {key}")
+        rows = {row[0]: row for row in found["space"]}
+        if rows != {row[0]: row for row in wanted["space"]}:
+            raise JournalMismatchError(f"{self.path} was written for another space")
+        if found["fingerprint"] != wanted["fingerprint"]:
+            raise JournalMismatchError(f"{self.path} was written for another fingerprint")
+        self.space = self.space.in_order(list(rows))
         self.seed = found["seed"]
 
     def _trial(self, record: dict[str, Any]) -> Trial:
@@ -112,6 +122,7 @@ class Journal:
             record["number"],
             self.space.params(np.array(record["codes"])),
             np.array(record["point"]),
+            np.array(record["codes"]),
             record["state"],
             math.inf if record["value"] is None else record["value"],
             record["error"],

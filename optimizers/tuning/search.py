@@ -13,7 +13,7 @@ import numpy as np
 from optimizers.errors import SettingError, check_counts, check_seed
 from optimizers.result import Result, Step, Trial, diversity
 from optimizers.samplers import Sampler, choose_sampler
-from optimizers.samplers.base import Place
+from optimizers.samplers.base import Proposal
 from optimizers.spaces import SpaceLike, make_space
 from optimizers.swarms.swarm import Swarm
 from optimizers.tuning.early_stopping import MedianRule
@@ -45,9 +45,10 @@ class Search:
         check_counts(budget=budget)
         check_seed(seed)
         self.space = make_space(space)
-        self.result = Result(self.space)
         self.trials: list[Trial] = []  # by number, running ones too
-        self._guesses = [self.space.codes(guess) for guess in guesses]
+        self._guesses = list(guesses)
+        for guess in self._guesses:
+            self.space.codes(guess)  # refused now, before a journal is opened
         self._rule = MedianRule() if early_stopping else None
         self._seen: set[tuple[float, ...]] = set()
         self._unfinished: list[Trial] = []
@@ -57,19 +58,21 @@ class Search:
         self._journal = None
         if journal is not None:
             self._journal = Journal(journal, self.space, fingerprint, drawn)
-            self._resume(self._journal.trials)
+            self.space = self._journal.space
             drawn = self._journal.seed if seed is None else drawn
+        self.result = Result(self.space)
+        self._resume(self._journal.trials if self._journal else [])
         self._sampler = kind(self.space, drawn, budget, swarm)
 
     def ask(self) -> Trial | None:
         """The next trial, or None when every configuration has been handed out."""
         if self._unfinished:
             trial = self._unfinished.pop(0)
-        elif (found := self._new_place()) is None:
+        elif (found := self._new_proposal()) is None:
             return None
         else:
             point, codes = found
-            trial = Trial(len(self.trials), self.space.params(codes), point)
+            trial = Trial(len(self.trials), self.space.params(codes), point, codes)
             self.trials.append(trial)
             self._seen.add(tuple(codes))
             if self._journal:
@@ -105,22 +108,22 @@ class Search:
 
     def _resume(self, trials: list[Trial]) -> None:
         # If nothing ever worked, the cause was not in the parameters and may be mended by now.
-        hopeless = all(trial.value == math.inf for trial in trials)
+        all_failed = all(trial.value == math.inf for trial in trials)
         for trial in trials:
-            self._seen.add(tuple(self.space.codes(trial.params)))
-            if hopeless or not trial.finished:
-                trial = Trial(trial.number, trial.params, trial.point)
+            self._seen.add(tuple(trial.codes))
+            if all_failed or not trial.finished:
+                trial = Trial(trial.number, trial.params, trial.point, trial.codes)
                 self._unfinished.append(trial)
             else:
                 self._count(trial)
             self.trials.append(trial)
         self.trials.sort(key=lambda trial: trial.number)
 
-    def _new_place(self) -> Place | None:
+    def _new_proposal(self) -> Proposal | None:
         while self._guesses:
-            codes = self._guesses.pop(0)
+            codes = self.space.codes(self._guesses.pop(0))
             if tuple(codes) not in self._seen:
-                return Place(self.space.encode(codes[None])[0], codes)
+                return Proposal(self.space.encode(codes[None])[0], codes)
         return self._sampler.propose_unseen(self.trials, self._seen)
 
     def _count(self, trial: Trial) -> None:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from optimizers.result import Trial
 
 THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "BLIS", "NUMBA", "NUMEXPR", "RAYON")
+POLL_SECONDS = 0.2
 
 
 class Outcome(NamedTuple):
@@ -61,11 +62,18 @@ class Workers:
     def slots(self) -> int:
         return 1
 
+    def available(self) -> bool:
+        """Whether there is any worker."""
+        return True
+
     def start(self, trial: Trial) -> None:
         self.running[self._submit(trial)] = trial
 
-    def next_outcome(self) -> Outcome:
-        done = wait(self.running, return_when=FIRST_COMPLETED).done
+    def next_outcome(self, out_of_time: Callable[[], bool]) -> Outcome | None:
+        """The next trial to finish; or None, once time is up and nothing can run the trials."""
+        while not (done := wait(self.running, POLL_SECONDS, FIRST_COMPLETED).done):
+            if out_of_time() and not self.available():
+                return None
         future = min(done, key=lambda future: self.running[future].number)
         return self._collect(future, self.running.pop(future))
 
@@ -107,15 +115,17 @@ class LocalWorkers(Workers):
         limits = {
             name: min(limit, str(self._threads), key=_count) for name, limit in limits.items()
         }
-        return ProcessPoolExecutor(jobs, initializer=_adopt, initargs=(self.evaluate,), env=limits)
+        return ProcessPoolExecutor(
+            jobs, initializer=_start_worker, initargs=(self.evaluate,), env=limits
+        )
 
     def _submit(self, trial: Trial) -> Future[Outcome]:
         try:
-            return self._pool.submit(_evaluate_adopted, trial)
+            return self._pool.submit(_evaluate_in_worker, trial)
         except BrokenExecutor:
             self.close()
             self._pool = self._open(self._jobs)
-            return self._pool.submit(_evaluate_adopted, trial)
+            return self._pool.submit(_evaluate_in_worker, trial)
 
     def _collect(self, future: Future[Outcome], trial: Trial) -> Outcome:
         if not isinstance(future.exception(), BrokenExecutor):
@@ -123,7 +133,7 @@ class LocalWorkers(Workers):
         # One dead worker takes every running trial with it. Alone, only the culprit dies again.
         alone = self._open(1)
         try:
-            return alone.submit(_evaluate_adopted, trial).result()
+            return alone.submit(_evaluate_in_worker, trial).result()
         except BrokenExecutor as error:
             return Outcome(trial, None, f"its worker process died: {error}")
         finally:
@@ -134,16 +144,16 @@ def _count(limit: str) -> float:
     return int(limit) if limit.isdigit() and int(limit) else float("inf")
 
 
-_adopted: Evaluator
+_evaluator: Evaluator
 
 
-def _adopt(evaluate: Evaluator) -> None:
+def _start_worker(evaluate: Evaluator) -> None:
     import signal
 
-    global _adopted
-    _adopted = evaluate
+    global _evaluator
+    _evaluator = evaluate
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
 
 
-def _evaluate_adopted(trial: Trial) -> Outcome:
-    return _adopted(trial)
+def _evaluate_in_worker(trial: Trial) -> Outcome:
+    return _evaluator(trial)

@@ -3,11 +3,14 @@ import io
 import numpy as np
 import optuna
 import pytest
+from scipy import stats
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from optimizers import Choice, OptunaSampler, PSOSearchCV, Real, importance, minimize, plots
 
@@ -35,6 +38,31 @@ def test_search_cv_passes_over_failures_and_keeps_its_folds():
     with pytest.warns(FitFailedWarning):
         scores = search.fit(X, Y).cv_results_["split0_test_score"]
     assert len(scores) == 4 and np.isnan(scores[0]) and len(set(scores[1:])) == 1
+
+
+def test_search_cv_takes_lists_of_dicts_and_scipy_distributions():
+    space = [
+        {"kernel": ["linear"], "C": stats.loguniform(1e-2, 10)},
+        {"kernel": ("poly",), "degree": stats.randint(2, 4), "coef0": np.linspace(0, 1, 5)},
+    ]
+    search = PSOSearchCV(SVC(), space, n_iter=9, cv=2, random_state=0).fit(X, Y)
+    tried = search.cv_results_["params"]
+    assert {(p["kernel"], *sorted(p.keys() - {"kernel"})) for p in tried} == {
+        ("linear", "C"),
+        ("poly", "coef0", "degree"),
+    }
+    assert all(1e-2 <= p.get("C", 1) <= 10 and p.get("degree", 2) in (2, 3) for p in tried)
+
+
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks(
+    [
+        PSOSearchCV(LogisticRegression(), {"C": Real(0.1, 1)}, n_iter=1, cv=2),
+        PSOSearchCV(Ridge(), {"alpha": [0.1, 1.0]}, cv=2),
+    ]
+)
+def test_scikit_learns_estimator_checks(estimator, check):
+    check(estimator)
 
 
 def test_optuna_sampler_maximises_a_mixed_conditional_study():

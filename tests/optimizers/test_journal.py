@@ -39,6 +39,13 @@ def test_format_1_opens_and_only_grows(journal):
     assert journal.read_bytes().startswith(before)
 
 
+def test_the_order_of_the_parameters_does_not_matter(journal, tmp_path):
+    twin = shutil.copy(journal, tmp_path / "twin")
+    results = resume(journal, budget=9), resume(twin, dict(reversed(SPACE.items())), budget=9)
+    assert [t.params for t in results[0].trials] == [t.params for t in results[1].trials]
+    assert sorted(tmp_path.iterdir()) == [journal, twin], "a lock file was left behind"
+
+
 def test_a_torn_last_line_loses_no_trial(journal):
     journal.write_bytes(journal.read_bytes() + b'{"number": 2, "sta')
     assert resume(journal).trials[2].params["rate"] == 0.25

@@ -36,13 +36,18 @@ def test_the_default_needs_few_trials():
     assert minimize(loss, space, budget=25, seed=0).fun < 0.02
 
 
-def test_a_vectorized_objective_that_raises_loses_only_the_bad_rows():
+def test_a_failed_batch_is_reported_and_not_run_again():
+    rows = []
+
     def fragile(x):
+        rows.extend(x)
         if (x < 0).any():
             raise ValueError("negative")
         return np.square(x - 0.5).sum(axis=1)
 
-    result = minimize(fragile, [(-1, 1)] * 2, budget=900, vectorized=True, seed=0)
+    with pytest.warns(RuntimeWarning, match="negative.*24 points count as failed") as caught:
+        result = minimize(fragile, [(-1, 1)] * 2, budget=900, vectorized=True, seed=0)
+    assert len(caught) == 1 and len(rows) == result.nfev == 900
     assert result.fun < 1e-4 and result.failures and "negative" in result.first_failure
 
 

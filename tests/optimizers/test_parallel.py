@@ -1,10 +1,11 @@
 import os
 
 import joblib
+import pytest
 from distributed import Client
 
 from experiments.bench_optimizers.cluster import search_with_a_kill
-from optimizers import Real, minimize
+from optimizers import NoResultError, Real, minimize
 
 LINE = {"x": Real(0, 1)}
 
@@ -24,6 +25,11 @@ def make_objective():
             return params["x"]
 
     return Objective()
+
+
+def local_client(workers):
+    options = {"n_workers": workers, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    return Client(processes=False, protocol="tcp", host="127.0.0.1", **options)
 
 
 def check_sent_once_and_stopped_early(**options):
@@ -50,10 +56,25 @@ def test_a_trial_that_kills_its_process_fails_alone(monkeypatch):
 
 
 def test_a_dask_client_is_used_and_left_open():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with Client(processes=False, protocol="tcp", host="127.0.0.1", **options) as client:
+    with local_client(workers=2) as client:
         check_sent_once_and_stopped_early(cluster=client)
         assert client.submit(abs, -1).result() == 1
+
+
+def test_a_cluster_with_no_workers_keeps_the_time_limit():
+    with local_client(workers=0) as client:
+        with pytest.raises(NoResultError, match="no worker"):
+            minimize(lambda p: p["x"], LINE, seconds=0.1, cluster=client)
+
+        client.cluster.scale(1)
+        client.wait_for_workers(1)
+
+        def lose_the_worker(result):
+            client.cluster.scale(0)
+
+        options = {"seconds": 0.5, "cluster": client, "callback": lose_the_worker}
+        result = minimize(lambda p: p["x"], LINE, **options)
+    assert result.nfev and result.reason == "time"
 
 
 def test_a_killed_dask_worker_loses_no_trial():

@@ -87,7 +87,7 @@ def test_every_part_converges(part):
 @pytest.mark.parametrize("kind", [*KINDS, {"boundary": "reflect", "scouts": False}])
 def test_an_unstable_swarm_stays_legal(kind):
     swarm = Swarm([(-5, 5), (2, 2), (0, 1e-3)], inertia=1.8, iterations=2000, seed=0, **kind)
-    while not swarm.stopped:
+    while not swarm.stopped and swarm.evaluations < 80_000:
         x = swarm.ask()
         assert ((x >= [-5, 2, 0]) & (x <= [5, 2, 1e-3])).all()
         swarm.tell(sphere(x - 1))

@@ -10,16 +10,16 @@ from optimizers.swarms.region import Region
 BLOCK = 16_384
 
 
-class Pull(NamedTuple):
+class Coefficients(NamedTuple):
     """The coefficients of one step, and the particle that each particle follows."""
 
     inertia: float
     c1: float
     c2: float
-    guides: np.ndarray
+    leaders: np.ndarray
 
 
-class Flock:
+class Population:
     """v <- w v + c1 r1 (p - x) + c2 r2 (g - x), then x <- x + v; r1, r2 uniform per dimension."""
 
     def __init__(self, positions: np.ndarray, region: Region, rng: np.random.Generator) -> None:
@@ -36,16 +36,16 @@ class Flock:
         np.copyto(self.bests, self.positions, where=self.improved[:, None])
         np.minimum(self.best_values, values, out=self.best_values)
 
-    def move(self, pull: Pull) -> None:
+    def move(self, coefficients: Coefficients) -> None:
         count, dimensions = self.positions.shape
         size = max(1, BLOCK // dimensions)
         for first in range(0, count, size):
             rows = slice(first, first + size)
             x, v = self.positions[rows], self.velocities[rows]
             r = self.rng.random((2, *x.shape), dtype=x.dtype)
-            v *= pull.inertia
-            v += (self.bests[rows] - x) * r[0] * pull.c1
-            v += (self.bests.take(pull.guides[rows], axis=0) - x) * r[1] * pull.c2
+            v *= coefficients.inertia
+            v += (self.bests[rows] - x) * r[0] * coefficients.c1
+            v += (self.bests.take(coefficients.leaders[rows], axis=0) - x) * r[1] * coefficients.c2
             self.region.advance(x, v)
 
     def value_spread(self) -> float:
@@ -54,10 +54,10 @@ class Flock:
         middle = ordered[len(ordered) // 2]
         return float(middle - ordered[0]) if middle < np.inf else np.inf
 
-    def stalled(self, record: float) -> bool:
-        """Whether a restart is the better use of evaluations; `record` is the best value ever."""
+    def stalled(self, best_ever: float) -> bool:
+        """Whether a restart is the better use of evaluations."""
         return self.value_spread() <= 1e-12 * abs(self.best_values.min()) < np.inf
 
-    def relief(self, count: int, min_step: float) -> "Flock | None":
-        """Another kind of flock, of `count` particles, that should take over from here."""
+    def successor(self, count: int, min_step: float) -> "Population | None":
+        """Another kind of population, of `count` particles, that should take over from here."""
         return None
