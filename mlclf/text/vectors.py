@@ -4,16 +4,16 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from mlclf.data import read_texts
-from mlclf.errors import InputError
 from mlclf.settings import NameOrPath, setting
 from mlclf.text.corpus import Corpus, word_keys
-from mlclf.text.vocabulary import Packed, Vocabulary
+from mlclf.text.folding import Folding
+from mlclf.text.vector_files import read_vectors
+from mlclf.text.vector_files import width_of as width_of
+from mlclf.text.vocabulary import UNKNOWN, Packed, Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -32,71 +32,66 @@ class VectorSettings:
     skip_gram: Annotated[bool, setting("skip-gram, or else the faster CBOW")] = True
 
 
+def extend_vocabulary(
+    corpus: Corpus, vocabulary: Vocabulary, settings: VectorSettings, most: int = 50_000
+) -> Vocabulary:
+    """The vocabulary, and after it up to `most` more terms from the top of the vectors file.
+
+    A word that is rare or absent in training then has a vector that says what it is like. Files
+    list their commonest words first. Without a file, the vocabulary stays as it is.
+    """
+    if settings.vectors in ("random", "word2vec"):
+        return vocabulary
+    size = len(vocabulary) + most
+    for words, _ in read_vectors(settings.vectors):
+        # Only an entry that is read as one token can be met in a text.
+        keys, offsets, _, _ = corpus.like(words).terms(vocabulary.view)
+        own = word_keys(words, corpus.folding)
+        single = np.flatnonzero(np.diff(offsets) == 1)
+        vocabulary = vocabulary.extended(own[single[keys[offsets[single]] == own[single]]])
+        if len(vocabulary) >= size:
+            return vocabulary.only(np.arange(size))
+    return vocabulary
+
+
 def first_vectors(
     corpus: Corpus, vocabulary: Vocabulary, settings: VectorSettings, seed: int
 ) -> np.ndarray:
-    """A row per id, centred and of unit deviation; zeros for the tokens that get no vector."""
+    """A row per id, centred and of unit deviation; zeros for the tokens that get no vector.
+
+    A file serves any vocabulary, whether or not the corpus holds its terms.
+    """
     vectors = np.zeros((len(vocabulary) + 1, settings.dim), np.float32)
     if settings.vectors == "random" or not len(vocabulary):
         return vectors
     if settings.vectors == "word2vec":
         ids, found = _train(corpus, vocabulary, settings, seed)
     else:
-        table = load_vectors(settings.vectors)
-        # A file lists its commonest spelling first, and the last write wins.
-        ids, found = vocabulary.look_up(word_keys(table.index_to_key))[::-1], table.vectors[::-1]
-        log.info(
-            f"{settings.vectors} has {len(set(ids) - {0}):,} of the {len(vocabulary):,} terms."
-        )
-    ids, found = ids[ids > 0], found[ids > 0]
+        ids, found = _look_up(settings.vectors, vocabulary, corpus.folding)
+        log.info(f"{settings.vectors} has {len(ids):,} of the {len(vocabulary):,} terms.")
     if len(ids) > 1:
         found = found - found.mean(axis=0)
         vectors[ids] = found / found.std(axis=1, keepdims=True).clip(1e-9)
     return vectors
 
 
-def load_vectors(path: str) -> Any:
-    """A file in Word2vec's text or binary (.bin) format, or GloVe's, which has no header."""
-    from gensim.models import KeyedVectors
-
-    has_header = len(_first_line(path)) == 2
-    try:
-        return KeyedVectors.load_word2vec_format(
-            Path(path).resolve(),  # so that gensim never takes it for a URL
-            binary=".bin" in Path(path).suffixes,
-            no_header=not has_header,
-            limit=None if has_header else sum(not line.isspace() for line in _lines(path)),
-            unicode_errors="replace",
-        )
-    except (ValueError, EOFError) as error:
-        raise InputError(f"{path} is not a Word2vec or GloVe file: {error}") from error
-
-
-def width_of(path: str) -> int:
-    """The width of the vectors in a file."""
-    fields = _first_line(path)
-    return int(fields[1]) if len(fields) == 2 and fields[1].isdigit() else len(fields) - 1
-
-
-def _first_line(path: str) -> list[bytes]:
-    if len(fields := next(_lines(path), b"").split()) < 2:
-        raise InputError(f"{path} is not a Word2vec or GloVe file: its first line has no numbers.")
-    return fields
-
-
-def _lines(path: str) -> Iterator[bytes]:
-    from gensim.utils import open as open_compressed
-
-    if not Path(path).is_file():
-        raise InputError(f"Setting vectors={path!r}: give word2vec, random, or a vectors file.")
-    with open_compressed(Path(path).resolve(), "rb") as file:
-        yield from iter(lambda: file.readline(1 << 20), b"")
+def _look_up(path: str, vocabulary: Vocabulary, folding: Folding) -> tuple[np.ndarray, np.ndarray]:
+    """The ids that a file has vectors for, and the first of each: its commonest spelling's."""
+    ids, found = [], []
+    for words, vectors in read_vectors(path):
+        own = vocabulary.look_up(word_keys(words, folding))
+        ids.append(own[own != UNKNOWN])
+        found.append(vectors[own != UNKNOWN])
+    distinct, firsts = np.unique(np.concatenate(ids), return_index=True)
+    return distinct, np.concatenate(found)[firsts]
 
 
 def _train(
     corpus: Corpus, vocabulary: Vocabulary, settings: VectorSettings, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     from gensim.models import Word2Vec
+
+    from mlclf.data import read_texts
 
     parts = [vocabulary.encode(corpus)]
     if settings.unlabelled:

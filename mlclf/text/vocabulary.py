@@ -9,6 +9,9 @@ from mlclf.kernels import hashing, tokens
 from mlclf.text.corpus import Corpus
 
 UNKNOWN = 0
+_SINGLE_TOKENS = "words", "chars"
+_ALIKE = 2  # terms kept of those that exactly the same texts hold
+_COMMON = 5  # texts; a token that so many hold is kept whatever stands beside it
 
 
 class Packed(NamedTuple):
@@ -21,7 +24,7 @@ class Packed(NamedTuple):
 class Vocabulary:
     """The known terms of one view, commonest first. Their ids start at 1; 0 is every other term.
 
-    It holds hashes and no text, so a saved model spells out nothing that it was trained on.
+    It holds hashes and no text: of 32 bits, or of 64 in a model from format 1.
     """
 
     def __init__(self, view: str, keys: np.ndarray) -> None:
@@ -31,17 +34,33 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, corpus: Corpus, view: str, min_count: int) -> Self:
-        """The terms that at least `min_count` texts hold."""
+        """The terms that at least `min_count` texts hold, less those that spell out a passage.
+
+        Anyone with the model can look up a guess, and chain the n-grams found into a sentence.
+        The n-grams peculiar to a repeated passage are all held by the same texts, and so tell a
+        learner the same thing: two of them are kept. A `min_count` of 1 asks for every term.
+        """
         terms = corpus.terms(view)
-        keys, counts = hashing.count_texts(terms.keys, terms.offsets)
-        kept = np.flatnonzero(counts >= min_count)
-        return cls(view, keys[kept[np.argsort(-counts[kept], kind="stable")]])
+        keys, counts, holders = hashing.count_texts(terms.keys, terms.offsets)
+        rows = np.flatnonzero(counts >= min_count)
+        # Ties go by key, since the order of first appearance is that of the words in a text.
+        rows = rows[np.lexsort((keys[rows], -counts[rows]))]
+        if min_count == 1:
+            return cls(view, keys[rows])
+        common = (counts[rows] >= _COMMON) & (view in _SINGLE_TOKENS)
+        return cls(view, keys[rows[common | _among_first(holders[rows], _ALIKE)]])
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def only(self, kept: np.ndarray) -> Self:
         return type(self)(self.view, self.keys[kept])
+
+    def extended(self, keys: np.ndarray) -> Self:
+        """Its own terms under the same ids, then those of the given ones that it lacks."""
+        new = keys[self.look_up(keys) == UNKNOWN].astype(self.keys.dtype)
+        firsts = np.sort(np.unique(new, return_index=True)[1])
+        return type(self)(self.view, np.concatenate([self.keys, new[firsts]]))
 
     def look_up(self, keys: np.ndarray) -> np.ndarray:
         return hashing.look_up(self._table, keys)
@@ -69,3 +88,11 @@ class Vocabulary:
         position = np.zeros(len(self) + 1, np.int64)
         position[ids] = np.arange(len(ids))
         return corpus.spell(self.view, position[1:])
+
+
+def _among_first(values: np.ndarray, count: int) -> np.ndarray:
+    """True at the first `count` occurrences of each value."""
+    order = np.argsort(values, kind="stable")
+    first = np.ones(len(values), bool)
+    first[order[count:]] = values[order[count:]] != values[order[:-count]]
+    return first
