@@ -1,69 +1,27 @@
-"""Processor instructions that numba does not choose by itself. Only kernels can call these.
+"""Processor instructions that numba does not choose by itself, as plain Python.
 
-numba's cache of a kernel does not notice a change to this file.
+A compiled kernel calls the function of the same name in `intrinsics` instead.
 """
 
-from collections.abc import Callable
-from typing import Any
-
-from llvmlite import ir
-from numba import extending, types
+import numpy as np
 
 LANES = 32  # floats that `add_product` handles at once
 LINE = 16  # floats in a cache line
 
-_VECTOR, _INT = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
-_intrinsic: Callable[..., Any] = extending.intrinsic
+
+def prange(stop: int) -> range:
+    """A loop whose steps the threads share."""
+    return range(stop)
 
 
-@_intrinsic
-def larger(typing_context: Any, left: Any, right: Any) -> Any:
-    """One vector instruction. Python's `max` compiles to a masked store, three times slower."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        number = arguments[0].type
-        function_type = ir.FunctionType(number, [number, number])
-        maximum = builder.module.declare_intrinsic("llvm.maxnum", [number], function_type)
-        return builder.call(maximum, arguments, fastmath=("nnan", "nsz"))
-
-    return left(left, right), generate
+def larger(left: np.float32, right: np.float32) -> np.float32:
+    return max(left, right)
 
 
-@_intrinsic
-def prefetch(typing_context: Any, array: Any, place: Any) -> Any:
+def prefetch(array: np.ndarray, place: int) -> None:
     """Start loading the cache line at a flat place of a contiguous array. Any place is safe."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
-        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # read, keep, data
 
-    return types.void(array, types.intp), generate
-
-
-@_intrinsic
-def add_product(typing_context: Any, target: Any, factor: Any, rows: Any) -> Any:
-    """Add `factor` times a tuple of rows to `target`. Each is `LANES` contiguous float32s.
-
-    A plain loop over so few spends most of its time on finding out how to vectorise.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(kind: Any, array: Any) -> Any:
-            data = context.make_array(kind)(context, builder, array).data
-            return builder.bitcast(data, _VECTOR.as_pointer())
-
-        first = builder.insert_element(_VECTOR(None), arguments[1], _INT(0))
-        product = builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
-        for index, kind in enumerate(rows):
-            row = builder.load(address(kind, builder.extract_value(arguments[2], index)), align=4)
-            product = builder.fmul(product, row, flags=["contract"])
-        sums = address(target, arguments[0])
-        total = builder.fadd(builder.load(sums, align=4), product, flags=["contract"])
-        builder.store(total, sums, align=4)
-
-    if all(row == types.float32[::1] for row in (target, *rows)):
-        return types.void(target, types.float32, rows), generate
-    return None
+def add_product(target: np.ndarray, factor: np.float32, rows: tuple[np.ndarray, ...]) -> None:
+    """Add `factor` times a tuple of rows to `target`. Each is `LANES` contiguous float32s."""
+    target += factor * np.prod(rows, axis=0)

@@ -28,7 +28,7 @@ def may_hold_details(raw: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     for text in range(len(found)):
         digits = gap = most = 0
         for code in raw[offsets[text] : offsets[text + 1]]:
-            narrow = code - 0xFEE0 * (code > 0xFF00)  # of a full-width form
+            narrow = np.int64(code) - 0xFEE0 * (code > 0xFF00)  # of a full-width form
             gap = 0 if ord("0") <= narrow <= ord("9") else gap + 1
             digits = 0 if gap > 3 else digits + (gap == 0)
             most = max(most, 7 if narrow == ord("@") else digits)
@@ -183,7 +183,8 @@ def subwords(
     size = 0
     for text in range(len(offsets) - 1):
         for word in range(offsets[text], offsets[text + 1]):
-            start, end = starts[word] + 0, ends[word] + 0  # signed, so that one can step back
+            # Signed, so that one can step back.
+            start, end = np.int64(starts[word]).item(), np.int64(ends[word]).item()
             if kind(codes[start]) != LETTER:
                 continue
             for first in range(start - 1, end + 2 - shortest):

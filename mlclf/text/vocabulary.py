@@ -1,11 +1,13 @@
 """The terms that a model knows."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from mlclf.kernels import hashing, tokens
+from mlclf.kernels.compiler import is_interpreting
 from mlclf.text.corpus import Corpus
 
 UNKNOWN = 0
@@ -30,7 +32,6 @@ class Vocabulary:
     def __init__(self, view: str, keys: np.ndarray) -> None:
         self.view = view
         self.keys = keys
-        self._table = hashing.build_table(keys, len(keys))
 
     @classmethod
     def learn(cls, corpus: Corpus, view: str, min_count: int) -> Self:
@@ -63,7 +64,7 @@ class Vocabulary:
         return type(self)(self.view, np.concatenate([self.keys, new[firsts]]))
 
     def look_up(self, keys: np.ndarray) -> np.ndarray:
-        return hashing.look_up(self._table, keys)
+        return hashing.look_up(self._table_for(keys), keys)
 
     def encode(self, corpus: Corpus) -> Packed:
         ids, lengths = [], [np.zeros(1, np.int64)]
@@ -75,7 +76,8 @@ class Vocabulary:
 
     def knows(self, corpus: Corpus) -> np.ndarray:
         """For each text, whether it has a known term that is more than punctuation."""
-        return tokens.any_known(self._table, corpus.codes, *corpus.terms(self.view)[:3])
+        keys, offsets, starts, _ = corpus.terms(self.view)
+        return tokens.any_known(self._table_for(keys), corpus.codes, keys, offsets, starts)
 
     def count(self, corpus: Corpus) -> sparse.csr_array:
         """How often each text holds each term: [texts, terms]."""
@@ -88,6 +90,23 @@ class Vocabulary:
         position = np.zeros(len(self) + 1, np.int64)
         position[ids] = np.arange(len(ids))
         return corpus.spell(self.view, position[1:])
+
+    def _table_for(self, keys: np.ndarray) -> np.ndarray:
+        """A hash table of at least those of its terms that are among the keys."""
+        if not is_interpreting():
+            return self._table
+        # Plain Python would take seconds over the whole table.
+        asked = np.unique(keys.astype(self.keys.dtype))
+        rows = np.flatnonzero(
+            asked.searchsorted(self.keys, "right") > asked.searchsorted(self.keys)
+        )
+        table = hashing.build_table(self.keys[rows], len(rows))
+        table[:, 1] = np.append(UNKNOWN, rows + 1)[table[:, 1]]
+        return table
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return hashing.build_table(self.keys, len(self.keys))
 
 
 def _among_first(values: np.ndarray, count: int) -> np.ndarray:

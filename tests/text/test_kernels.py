@@ -1,0 +1,96 @@
+"""Kernels give the same results compiled and interpreted, and never come from a stale cache."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import mlclf
+from mlclf.kernels.compiler import interpreted
+from mlclf.text.corpus import Corpus, TextSettings
+from mlclf.text.vocabulary import Vocabulary
+
+VIEWS = "words", "chars", "word_pairs", "char_pairs", "char_triples", "subwords"
+SETTINGS = TextSettings(dictionary=("ab 电", "脑b"), stop_words=("的",), max_tokens=12)
+
+
+def run(code, **environment):
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(
+        command, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True
+    )
+    return done.stdout.split()
+
+
+@pytest.fixture(scope="module")
+def vocabularies():
+    corpus = Corpus(["ab 电脑 b,a", "电脑的 aba 13 ส่ง"], SETTINGS)
+    wide = Vocabulary("chars", np.unique(corpus.terms("chars").keys))
+    return [wide, *(Vocabulary.learn(corpus, view, 1) for view in VIEWS)]
+
+
+@settings(deadline=None, max_examples=50)
+@given(st.lists(st.text(st.sampled_from("ab 电腦的,13@.") | st.characters()), max_size=3))
+@example(texts=["aba ＡＢ電腦的b ﬃ…ส่ง 138-0013-8000 a@b.cn", "", "abababab" * 3])
+def test_interpreted_kernels_read_text_as_compiled_ones_do(vocabularies, texts):
+    def read():
+        corpus = Corpus(texts, SETTINGS, trace=True)
+        arrays = [corpus.codes, corpus.fingerprints()]
+        for vocabulary in vocabularies:
+            terms = corpus.terms(vocabulary.view)
+            arrays += [*terms, *corpus.raw_spans(terms.starts, terms.ends), corpus.is_cut]
+            arrays += [vocabulary.count(corpus).toarray(), vocabulary.knows(corpus)]
+        return [(array.dtype, array.tolist()) for array in arrays]
+
+    with interpreted():
+        plain = read()
+    assert plain == read()
+
+
+def test_a_change_to_a_called_kernel_reaches_its_cached_caller(tmp_path):
+    package = tmp_path / "mlclf"
+    shutil.copytree(Path(mlclf.__file__).parent, package, ignore=shutil.ignore_patterns("__py*"))
+    header = "from mlclf.kernels.compiler import serial\n"
+    (package / "kernels/caller.py").write_text(
+        f"{header}from mlclf.kernels.called import inner\n@serial\ndef outer(): return inner()"
+    )
+    code = (
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r});"
+        "from mlclf.kernels.caller import outer;"
+        "print(outer(), len(outer.compiled.stats.cache_hits))"
+    )
+    for value, cached in (1, 0), (1, 1), (22, 0):
+        source = f"{header}@serial\ndef inner(): return {value}"
+        if not cached:
+            (package / "kernels/called.py").write_text(source)
+        assert run(code) == [str(value), str(cached)]
+
+
+@pytest.mark.parametrize(
+    ("limit", "environment", "count"),
+    [("", "", 3), ("", "2", 2), ("set_threads(1)", "2", 1)],
+)
+def test_a_thread_limit_reaches_kernels_on_other_threads(limit, environment, count):
+    code = f"""
+from concurrent.futures import ThreadPoolExecutor
+import numba, numpy as np
+from mlclf.kernels.linear import multiply
+from mlclf.threads import set_threads
+
+def predict():
+    values, indices = np.zeros(1, np.float32), np.zeros(1, np.int32)
+    multiply(values, indices, indices, values, indices, indices, np.zeros((0, 1), np.float32))
+    return numba.get_num_threads()
+
+with ThreadPoolExecutor(1) as thread:
+    thread.submit(predict).result()
+    {limit}
+    print(thread.submit(predict).result())
+"""
+    assert run(code, NUMBA_NUM_THREADS="3", OMP_NUM_THREADS=environment) == [str(count)]
