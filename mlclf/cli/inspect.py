@@ -22,13 +22,15 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every label.")] = False,
 ) -> None:
     """Show a file's labels, lengths, repeats and conflicts."""
+    from mlclf.data import printable
     from mlclf.data.summary import overlap, summarize
 
     data = reading.dataset(file)
     summary = summarize(data)
     if other is not None:
         summary["overlap"] = overlap(data, reading.dataset(other))
-    print(json.dumps(summary, ensure_ascii=False) if as_json else "\n".join(_lines(summary)))
+    lines = [json.dumps(summary, ensure_ascii=False)] if as_json else _lines(summary)
+    print("\n".join(map(printable, lines)))
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
@@ -37,7 +39,11 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
     yield f"Rows               {rows:,}"
     yield f"Labels             {summary['labels']:,}"
     yield f"Assignments        {assignments:,} ({assignments / rows:.2f} a row)"
-    yield f"Unlabelled rows    {summary['unlabelled_rows']:,}"
+    yield f"Rows with no label {summary['unlabelled_rows']:,}"
+    if "not_labelled_yet" in summary:
+        yield f"Not labelled yet   {summary['not_labelled_yet']:,} more rows"
+    if "unjudged_cells" in summary:
+        yield f"Cells not judged   {summary['unjudged_cells']:,}"
     yield f"Empty texts        {summary['empty_texts']:,}"
     yield f"Characters         {lengths}"
     yield f"Repeated rows      {summary['repeated_rows']:,}"
@@ -46,11 +52,11 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
         versions = " / ".join(_listed(labels) for labels in example["labels"])
         yield f"  {example['text'][:40]!r}: {versions}"
     if second := summary.get("overlap"):
-        yield "\nSecond file"
+        yield from ("", "Second file")
         yield f"Shared texts       {second['shared_rows']:,} of its {second['rows']:,} rows"
         yield f"New labels         {_listed(second['new_labels'])}"
         yield f"Missing labels     {_listed(second['missing_labels'])}"
-    yield "\n     Rows   Share  Label"
+    yield from ("", "     Rows   Share  Label")
     counts = list(summary["label_counts"].items())
     for name, count in counts[:SHOWN_LABELS]:
         yield f"{count:>9,} {count / rows:>7.1%}  {name}"

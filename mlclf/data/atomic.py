@@ -3,8 +3,9 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,7 +49,7 @@ def _check_replaceable(
     if suffixes and not target.name.lower().endswith(tuple(suffixes)):
         raise InputError(
             f"{path} exists and is another kind of file. "
-            f"Name a new file, or one that ends in {' or '.join(suffixes)}."
+            f"Name a new file, or one that ends in {' or '.join(list(suffixes)[:5])}."
         )
     # The mode is asked too, since access() lets the superuser write anything.
     if not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
@@ -80,3 +81,28 @@ def atomic_write(path: Path | str, inputs: Iterable[Path | str] = ()) -> Iterato
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(folder: Path, earlier: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield an empty folder, whose files all move into `folder` once the block ends well.
+
+    They take the place of their namesakes and of `earlier`. After an error, nothing has changed.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", ".", folder) as staging:
+        new, old = Path(staging, "new"), Path(staging, "old")
+        new.mkdir()
+        old.mkdir()
+        yield new
+        drafts = {folder / draft.name: draft for draft in new.iterdir()}
+        # All the old files leave before a new one comes, so even a kill leaves no mixture.
+        moves = [(path, old / path.name) for path in {*earlier, *drafts} if path.exists()]
+        moves += [(draft, path) for path, draft in drafts.items()]
+        for path in filter(Path.exists, drafts):
+            shutil.copymode(path, drafts[path])
+        with ExitStack() as undo:
+            for source, target in moves:
+                source.replace(target)
+                undo.callback(target.replace, source)
+            undo.pop_all()

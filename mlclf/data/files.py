@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
-from itertools import chain
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ from mlclf.data import limits
 from mlclf.errors import InputError
 
 BLOCK = 2**18
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "big5", "cp1252"]
+SAMPLE_LINES = 30
 
 
 def display_name(path: Path | str) -> str:
@@ -71,52 +72,52 @@ def check_unpacked_size(size: int, packed: int, name: str) -> None:
 
 
 class Decoder:
-    """Turns blocks of bytes into text. The first block that is not ASCII settles the encoding."""
+    """Turns blocks of bytes into text. The first lines that are not ASCII settle the encoding."""
 
     def __init__(self, name: str, encoding: str | None = None) -> None:
         self.name = name
         self.encoding = encoding
 
     def __str__(self) -> str:
-        return codecs.lookup(self.encoding or "utf-8").name.upper()
+        return codecs.lookup(self.encoding or "utf-8").name.upper().removesuffix("-SIG")
 
     def decode(self, blocks: Iterable[bytes]) -> Iterator[str]:
-        blocks = iter(blocks)
+        line = 1
+        try:
+            for text in self._decode(iter(blocks)):
+                line += text.count("\n")
+                yield text
+        except LookupError as error:
+            raise InputError(f"Unknown encoding {self.encoding!r}.") from error
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object[: error.start].count(b"\n")
+            raise InputError(
+                f"{self.name}, line {line}: a byte here is not text in {self}. "
+                "Save the file as UTF-8, or name its --encoding."
+            ) from error
+
+    def _decode(self, blocks: Iterator[bytes]) -> Iterator[str]:
         for block in blocks:
             if self.encoding or not block.isascii():
                 break
             yield block.decode()
         else:
             return
-        following = next(blocks, b"")
-        block += following
-        self.encoding = self.encoding or self._detect(block, whole=len(following) < BLOCK)
-        try:
-            decoder = codecs.getincrementaldecoder(self.encoding)()
-            yield decoder.decode(block).removeprefix("\ufeff")
-            yield from map(decoder.decode, blocks)
-            yield decoder.decode(b"", final=True)
-        except LookupError as error:
-            raise InputError(f"Unknown encoding {self.encoding!r}.") from error
-        except UnicodeError as error:
-            raise self._undecodable(f"is not {self} throughout") from error
+        block += next(blocks, b"")
+        self.encoding = self.encoding or _detect(block)
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        yield decoder.decode(block).removeprefix("\ufeff")
+        yield from map(decoder.decode, blocks)
+        yield decoder.decode(b"", final=True)
 
-    def _detect(self, data: bytes, whole: bool) -> str:
-        from charset_normalizer import from_bytes
 
-        if not whole:
-            # A sample must end between characters: at an even length, on a byte below "0".
-            ends = (end for end in range(len(data), 0, -2) if data[end - 1] < ord("0"))
-            data = data[: next(ends, None)]
-        # It is judged by a few short stretches, which long runs of ASCII would crowd out.
-        data = re.sub(rb"([\t-~]{16})(?:[\t-~]{2})++", rb"\1", data)
-        match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
-        if match is None:
-            raise self._undecodable("is not text in UTF-8, UTF-16, GBK, Big5 or Windows-1252")
-        return match.encoding
+def _detect(data: bytes) -> str:
+    import chardet
 
-    def _undecodable(self, fault: str) -> InputError:
-        return InputError(f"{self.name} {fault}. Save it as UTF-8, or name its --encoding.")
+    lines = islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES)
+    found = chardet.detect(b"".join(lines), include_encodings=ENCODINGS, no_match_encoding=None)
+    return found["encoding"] or "utf-8"
 
 
 def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:

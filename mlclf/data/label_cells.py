@@ -1,110 +1,153 @@
-"""From cells to label names: joined cells, lists, 0/1 flags and ids."""
+"""From cells to label names: joined cells, lists, 0/1 vectors and objects."""
 
 import ast
+import csv
 import json
-import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import chain
 from typing import Any
 
-from mlclf.data.files import read_lines
-from mlclf.data.labels import as_text, check_label_count, clean_label, clean_labels
+from mlclf.data.dataset import Labels
+from mlclf.data.flags import NOT_JUDGED, Judgements, flag, holds_flags, spelling
+from mlclf.data.label_ids import name_ids
+from mlclf.data.labels import as_text, check_label_count, clean_label, printable
 from mlclf.data.options import ReadOptions
-from mlclf.data.table import HEAD
+from mlclf.data.separators import MARKS, SEPARATOR, SPELLED, find_separators, splitter
 from mlclf.errors import InputError
 
-log = logging.getLogger(__name__)
+__all__ = ["MARKS", "SEPARATOR", "Labels", "flag", "holds_flags", "joined_columns", "structure"]
 
-Labels = tuple[str, ...]
-
-MARKS = (",，", "|｜", ";；", "、", "\n\r\t")  # always separators; each string is one kind
-DOUBTFUL_MARKS = " /"  # as often part of a name
-SEPARATOR = re.compile(f"[{''.join(MARKS)}]")
-SPELLED = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n", "none": ""}
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:{QUOTED}[\s,，]*)*[\])}}]")
-FLAGS = dict.fromkeys(["true", "yes", "y", "x", "是", "√", "✓"], True)
-FLAGS |= dict.fromkeys(["", "false", "no", "n", "否", "×"], False)
+NESTED = re.compile(rf"\[\s*[\[({{]|\{{\s*{QUOTED}\s*:")
+BRACKETED = re.compile(r"\[[^\[\]]*\]|\([^()]*,[^()]*\)")
+VECTOR_ITEM = re.compile(r"[01](\.0*)?|true|false|nan|none|null|\?|")
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#REF!", "#VALUE!"}
 
 
-def flag(value: Any) -> bool | None:
-    """A cell as yes or no; None if it is neither."""
-    text = clean_label(value).casefold()
-    try:
-        return {0.0: False, 1.0: True}.get(float(text))
-    except ValueError:
-        return FLAGS.get(text)
+class Verdicts(tuple[tuple[str, Any], ...]):
+    """The pairs of a cell such as {"a": 1, "b": 0}."""
 
 
-def holds_flags(values: Iterable[Any]) -> bool:
-    """Mostly 0/1. A stray value is then an error, rather than the quiet loss of a label."""
-    filled = list(islice(filter(str.strip, map(as_text, values)), HEAD))
-    return sum(flag(value) is not None for value in filled) > 0.7 * len(filled)
+def joined_columns(
+    columns: list[list[Any]], options: ReadOptions, expected: str | None, spaced: bool
+) -> tuple[Judgements, list[str]]:
+    """The judgements in columns of label names, and the marks that their cells were split at.
 
-
-def flagged_labels(columns: Mapping[str, Sequence[Any]]) -> list[Labels]:
-    """Each row's labels from 0/1 columns, which are named after them."""
-    marks = []
-    for column, values in columns.items():
-        name = clean_label(column)
-        meanings = {value: flag(value) for value in dict.fromkeys(values)}
-        for value, meaning in meanings.items():
-            if meaning is None:
-                row = values.index(value) + 1
-                raise InputError(f"row {row} has {value!r} in the 0/1 column {column!r}")
-        marks.append([name if meanings[value] else "" for value in values])
-    return [tuple(filter(None, row)) for row in zip(*marks, strict=True)]
-
-
-def listed_labels(
-    values: Sequence[Any], options: ReadOptions, spaced: bool = False
-) -> tuple[list[Labels], str]:
-    """Each row's labels from one column, and the marks that they were split at.
-
-    `spaced` says that the file's format joins labels with spaces.
+    For `expected` and `spaced`, see `find_separators`.
     """
+    if len(columns) == 1:
+        return _listed_labels(columns[0], options, expected, spaced)
+    rows = len(columns[0])
+    found, marks = _listed_labels(list(chain(*columns)), options, expected, spaced)
+
+    def across(cells: list[Labels]) -> list[Labels]:
+        return [tuple(dict.fromkeys(chain(*cells[row::rows]))) for row in range(rows)]
+
+    labels, blanks = across(found.labels), Counter(cell % rows for cell in found.blank)
+    return Judgements(
+        labels,
+        found.unjudged and across(found.unjudged),
+        [row for row, count in blanks.items() if count == len(columns)],
+        sorted({cell % rows for cell in found.pending if not labels[cell % rows]}),
+    ), marks
+
+
+def _listed_labels(
+    values: Sequence[Any], options: ReadOptions, expected: str | None, spaced: bool
+) -> tuple[Judgements, list[str]]:
+    """Each distinct cell is worked out once."""
     cells = [value if type(value) is str else _hashable(value) for value in values]
     try:
         counts = Counter(cells)
     except TypeError:
-        inner = next(i for c in cells if isinstance(c, tuple) for i in c if not i.__hash__)
-        hint = f": name a key with --label-column COLUMN.KEY. Keys: {', '.join(inner)}"
-        raise InputError("the labels are nested" + hint * isinstance(inner, dict)) from None
+        raise _nested(next(i for c in cells for i in c if not i.__hash__)) from None
     contents = {cell: _unbracket(cell) if isinstance(cell, str) else cell for cell in counts}
     joined = Counter[str]()
     for cell, content in contents.items():
         if isinstance(content, str):
             joined[content] += counts[cell]
-    separator = options.label_separator
-    marks = _marks(joined, spaced) if separator is None else [SPELLED.get(separator, separator)]
-    pattern = re.compile("|".join(map(re.escape, filter(None, marks))) or "(?!)")
-    pieces = {c: pattern.split(v) if isinstance(v, str) else v for c, v in contents.items()}
-    labels = _name(_positions(pieces), options.label_names)
-    return [labels[cell] for cell in cells], "".join(marks)
+    if (given := options.label_separator) is None:
+        marks = find_separators(joined, expected and SPELLED.get(expected, expected), spaced)
+        cut = splitter(marks).split
+    else:
+        marks = list(filter(None, [SPELLED.get(given, given)]))
+        cut = re.compile("|".join(map(re.escape, marks)) or "(?!)").split
+    blank = {cell for cell in counts if isinstance(cell, str) and not cell.strip()}
+    pending = {cell for cell, content in contents.items() if content in ("?", "？")}
+    items = {
+        cell: () if cell in pending else cut(content) if isinstance(content, str) else content
+        for cell, content in contents.items()
+    }
+    labels, unjudged = _judge(_vectors(items, counts, cells))
+    check_label_count(len(set().union(*labels.values())))
+    if options.label_names is not None:
+        labels, unjudged = (name_ids(names, options.label_names) for names in (labels, unjudged))
+
+    def rows_with(some: set[Any]) -> list[int]:
+        return [row for row, cell in enumerate(cells) if cell in some] if some else []
+
+    by_row = [unjudged.get(cell, ()) for cell in cells] if any(unjudged.values()) else None
+    found = Judgements(
+        [labels[cell] for cell in cells], by_row, rows_with(blank), rows_with(pending)
+    )
+    return found, marks
+
+
+def structure(cell: Any) -> Any:
+    """The list or object that a table's cell spells out in JSON or Python; else the cell."""
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        for parse in json.loads, ast.literal_eval:
+            try:
+                return parse(cell)
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                continue
+    return cell
 
 
 def _hashable(value: Any) -> str | tuple[Any, ...]:
     if isinstance(value, list | tuple):
         return tuple(value)
     if isinstance(value, dict):
-        return flagged_labels({name: [mark] for name, mark in value.items()})[0] if value else ()
+        if any(isinstance(mark, list | dict) for mark in value.values()):
+            raise _nested(value)
+        return Verdicts((name, as_text(mark)) for name, mark in value.items())
     if isinstance(value, set | frozenset):
         return tuple(sorted(value, key=str))
-    return _hashable(value.tolist()) if hasattr(value, "tolist") else as_text(value)
+    return as_text(value)
 
 
-def _unbracket(cell: str) -> str | list[str]:
-    """A list as JSON, Python or NumPy prints it; else the cell, without any brackets around it."""
+def _nested(item: Any) -> InputError:
+    keys = list(map(str, item)) if isinstance(item, dict) else []
+    if any(key.startswith("start") for key in keys) or list(map(type, item)) == [int, int, str]:
+        return InputError(
+            f"the labels mark spans of a text, such as {item!r:.60}. "
+            "Export a text classification project, whose labels belong to whole texts"
+        )
+    hint = f": name a key with --label-column COLUMN.KEY. Keys: {printable(', '.join(keys))}"
+    return InputError("the labels are nested" + hint * bool(keys))
+
+
+def _unbracket(cell: str) -> str | Sequence[Any]:
+    """A list as JSON, Python, NumPy or PostgreSQL prints it; else the cell, without brackets."""
     cell = cell.strip()
     if cell in SPREADSHEET_ERRORS:
         raise InputError(f"a label is the spreadsheet error {cell}")
-    if QUOTED_LIST.fullmatch(cell):
+    if not cell.endswith(("]", ")", "}")):
+        return cell
+    if QUOTED_LIST.fullmatch(cell) or cell == "set()":
         return [_unquote(item) for item in re.findall(QUOTED, cell)]
-    return cell[1:-1] if re.fullmatch(r"\[[^\[\]]*\]", cell) else cell
+    if NESTED.match(cell) and isinstance(value := structure(cell), list | dict):
+        if isinstance(value, list):
+            raise _nested(value[0])
+        return _hashable(value)
+    if re.fullmatch(r"\{[^{}\r\n]*\}", cell):
+        items = next(csv.reader([cell[1:-1]], escapechar="\\", skipinitialspace=True))
+        return [item for item in items if item != "NULL"]
+    return cell[1:-1].strip() if BRACKETED.fullmatch(cell) else cell
 
 
 def _unquote(item: str) -> str:
@@ -114,100 +157,56 @@ def _unquote(item: str) -> str:
         return item[1:-1]
 
 
-def _marks(cells: Counter[str], spaced: bool) -> list[str]:
-    """The marks that separate labels in these cells, or an error where that is in doubt."""
-    present = set("".join(cells))
-    kinds = [set(kind) for kind in MARKS if present.intersection(kind)]
-    if len(kinds) > 1:
-        for cell in cells:
-            if sum(not kind.isdisjoint(cell) for kind in kinds) > 1:
-                raise InputError(_doubt(cell, "its labels could be joined by more than one mark"))
-    if kinds:
-        return sorted(present.intersection("".join(MARKS)))
-    names = Counter[str]()
-    for cell, count in cells.items():
-        names[clean_label(cell)] += count
-    if _separates(" ", names, spaced):
-        return sorted(filter(str.isspace, present))
-    return ["/"] if _separates("/", names, False) else []
-
-
-def _separates(mark: str, cells: Counter[str], expected: bool) -> bool:
-    """A space or a slash separates labels if the pieces also turn up as labels of their own."""
-    split = {cell: cell.split(mark) for cell in cells if mark in cell}
-    if not split:
-        return False
-    pieces = Counter(piece for parts in split.values() for piece in parts)
-    proofs = sum(all(piece in cells for piece in parts) for parts in split.values())
-    if proofs >= 5 or (mark == " " and all(piece.isdigit() for piece in pieces)):
-        return True
-    alone = [cell for cell, parts in split.items() if any(piece in cells for piece in parts)]
-    # Fixed names come again and again; free combinations mostly come once.
-    fixed = sum(cells[cell] for cell in split) >= 3 * len(split)
-    if expected and (alone or not fixed):
-        return True
-    if alone or (not fixed and max(pieces.values()) > 1):
-        raise InputError(_doubt((alone or list(split))[0], "it could be one label or several"))
-    log.info(
-        f"Labels such as {next(iter(split))!r} are kept whole. "
-        f"If they are several, pass --label-separator {mark!r}."
-    )
-    return False
-
-
-def _doubt(cell: str, cause: str) -> str:
-    return (
-        f"the label cell {cell[:80]!r} is in doubt, as {cause}. Say what joins labels with "
-        "--label-separator: a character, 'space', or 'none' for one label per cell"
-    )
-
-
-def _positions(pieces: Mapping[Any, Sequence[Any]]) -> dict[Any, Labels]:
-    """Clean labels for each cell. Equally long lists of 0 and 1 mark label ids by position."""
-    lengths = {len(items) for items in pieces.values() if any(map(clean_label, items))}
-    vectors = len(lengths) == 1 and lengths != {1}
-    if vectors and all(
-        clean_label(i) in ("0", "1", "0.0", "1.0") for v in pieces.values() for i in v
-    ):
-        pieces = {c: [n for n, item in enumerate(v) if flag(item)] for c, v in pieces.items()}
-    return {cell: clean_labels(items) for cell, items in pieces.items()}
-
-
-def _name(labels: dict[Any, Labels], names_file: Path | str | None) -> dict[Any, Labels]:
-    """Replace ids with the names in the names file."""
-    used: set[str] = set().union(*labels.values())
-    check_label_count(len(used))
-    if names_file is None:
-        return labels
-    names = read_label_names(names_file)
-    names = {name: name for name in names.values()} | names
-    if missing := sorted(label for label in used if label.removesuffix(".0") not in names):
-        raise InputError(
-            f"the label {missing[0]!r} is not in {names_file}, "
-            "whose lines are counted from 0 unless each gives its own id"
-        )
-    return {
-        cell: clean_labels(names[label.removesuffix(".0")] for label in ids)
-        for cell, ids in labels.items()
+def _vectors(
+    items: dict[Any, Sequence[Any]], counts: Counter[Any], cells: list[Any]
+) -> Mapping[Any, Sequence[Any]]:
+    """Equally long lists of 0 and 1 mark label ids by position. Other lists are left alone."""
+    is_item = cache(lambda item: bool(VECTOR_ITEM.fullmatch(spelling(item))))
+    filled = {c: v for c, v in items.items() if v and v != [""] and not isinstance(v, Verdicts)}
+    lengths, repeats = Counter[int](), False
+    for cell, vector in filled.items():
+        if len(vector) > 1 and all(map(is_item, vector)) and "" not in vector[-1:]:
+            lengths[len(vector)] += counts[cell]
+            repeats |= len(set(vector)) < len(vector)  # which a list of ids would not have
+    length, rows = max(lengths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    if not rows or rows < (0.5 if repeats else 0.9) * sum(counts[cell] for cell in filled):
+        return items
+    for cell, vector in filled.items():
+        if len(vector) != length or not all(map(is_item, vector)):
+            raise InputError(
+                f"row {cells.index(cell) + 1} has {cell!r:.80} "
+                f"where the others have {length} values of 0 or 1"
+            )
+    return items | {
+        cell: Verdicts((str(n), _vector_mark(item)) for n, item in enumerate(vector))
+        for cell, vector in filled.items()
     }
 
 
-def read_label_names(path: Path | str) -> dict[str, str]:
-    """Names by id, from one name a line, an id and a name a line, or a JSON list or object."""
-    lines = read_lines(path)
-    entries: Any = lines
-    if Path(path).suffix.lower() == ".json":
-        try:
-            entries = json.loads("".join(lines))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not valid JSON: {error}") from error
-        if not isinstance(entries, dict | list):
-            raise InputError(f"{path} must hold a list or an object")
-    else:
-        for pattern in r"(?P<id>\d+)[\s,:]+(?P<name>.+)", r"(?P<name>.+?)[\t,:]\s*(?P<id>\d+)":
-            if all(matches := [re.fullmatch(pattern, line) for line in lines]):
-                entries = {match["id"]: match["name"] for match in matches if match}
-    pairs = list(entries.items() if isinstance(entries, dict) else enumerate(entries))
-    if isinstance(entries, dict) and all(isinstance(value, int) for value in entries.values()):
-        pairs = [(number, name) for name, number in pairs]
-    return {str(number): clean_label(name) for number, name in pairs}
+def _vector_mark(item: Any) -> Any:
+    return "?" if spelling(item) in ("", "none", "null") else item
+
+
+def _judge(items: Mapping[Any, Sequence[Any]]) -> tuple[dict[Any, Labels], dict[Any, Labels]]:
+    """Each cell's labels, and those that it leaves unjudged.
+
+    Where objects say no to some labels, one that an object leaves out was not asked about.
+    """
+    clean, meaning, word = cache(clean_label), cache(flag), cache(spelling)
+    labels: dict[Any, Labels] = {}
+    said: dict[Any, dict[str, bool | None]] = {}
+    for cell, content in items.items():
+        if not isinstance(content, Verdicts):
+            labels[cell] = tuple(dict.fromkeys(filter(None, map(clean, content))))
+            continue
+        for name, mark in content:
+            if meaning(mark) is None and word(mark) not in NOT_JUDGED:
+                raise InputError(f"the label {name!r} has {mark!r} where 0 or 1 was expected")
+        said[cell] = {clean(name): meaning(mark) for name, mark in content if word(mark)}
+        labels[cell] = tuple(name for name, yes in said[cell].items() if yes)
+    known = dict.fromkeys(name for verdicts in said.values() for name in verdicts)
+    left_out = None if any(False in verdicts.values() for verdicts in said.values()) else False
+    return labels, {
+        cell: tuple(name for name in known if verdicts.get(name, left_out) is None)
+        for cell, verdicts in said.items()
+    }

@@ -1,5 +1,6 @@
 """Label names: their clean form, their number, and their 0/1 matrix."""
 
+import re
 import string
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 PLAIN = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff")) | {
     ord(plain) + 0xFEE0: plain for plain in string.ascii_letters + string.digits
 }
+CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def as_text(value: Any) -> str:
@@ -36,6 +38,11 @@ def clean_label(name: Any) -> str:
 def clean_labels(names: Iterable[Any]) -> tuple[str, ...]:
     """A row's labels, cleaned, in order, without blanks or repeats."""
     return tuple(dict.fromkeys(filter(None, map(clean_label, names))))
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out, so that none acts on a terminal."""
+    return CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def check_label_count(count: int) -> None:

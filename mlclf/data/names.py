@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import count, takewhile
 from typing import Any
 
 from mlclf.data.labels import clean_label
@@ -24,16 +25,29 @@ TEXT = (
     _names("description summary feedback input 描述 简介 反馈"),
 )
 TITLE = _names("title headline 标题 標題")
+SUBJECT = _names("subject subjectline 主题 主題 主旨 邮件主题")  # a title, or else a label
 LABELS = (
     _names("labelname labelnames labeltext labeldesc 标签名称"),
     _names("label labels 标签 標籤 標簽"),
     _names(
         "tag tags category categories class classes topic topics intent intents genre genres"
-        " target targets emotion emotions 类别 分类 类目 类型 主题 意图 類別 分類"
+        " target targets emotion emotions aspect aspects"
+        " 类别 分类 类目 类型 主题 意图 類別 分類"
     ),
 )
 ID = _names("id idx index uid guid no unnamed:0 编号 序号")
 KNOWN = frozenset().union(*TEXT, TITLE, *LABELS, ID)
+# What is recorded about a text, and is no rival to 0/1 columns of labels.
+METADATA = _names(
+    "split set subset fold source channel platform site url lang language locale country region"
+    " city date time created createdat updated updatedat user username userid author customer"
+    " agent annotator reviewer status state priority note notes remark remarks file subreddit"
+    " 来源 渠道 平台 语言 地区 城市 日期 时间 用户 客户 作者 标注人 标注员 状态 优先级 备注"
+)
+# Such as "issue_type" or "问题类型", but not a program's "predicted_label".
+LABEL_ENDING = re.compile(
+    r"(?!pred|suggest|预测).*(labels?|tags?|category|categories|types?|标签|类别|分类|类型)"
+)
 
 
 def key(name: Any) -> str:
@@ -43,11 +57,17 @@ def key(name: Any) -> str:
 
 def stem(name: str) -> str:
     """The key without its number: "label_2" and "标签二" are more of the same column."""
-    return key(name).rstrip("0123456789一二三四五")
+    return key(name).rstrip(".0123456789一二三四五")
 
 
 def unnamed(index: int) -> str:
     return f"column_{index + 1}"
+
+
+def namesakes(column: str, columns: Sequence[str]) -> list[str]:
+    """The column, and those that had its name in the header: "Labels.1" and so on, as in pandas."""
+    repeats = (f"{column}.{number}" for number in count(1))
+    return [column, *takewhile(set(columns).__contains__, repeats)]
 
 
 def locate(wanted: str, columns: Sequence[str]) -> str | None:

@@ -1,17 +1,18 @@
 """Dividing a file's rows into train, dev and test: stratified, by group, or by time."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mlclf.data.columns import asked_columns, column_values
+from mlclf.data.columns import asked_columns
 from mlclf.data.labels import clean_label, label_matrix
 from mlclf.data.read import Records
 from mlclf.data.splits import group_ids, stratify
+from mlclf.data.table import column_values
 from mlclf.data.times import time_keys
 from mlclf.errors import InputError
 
@@ -24,8 +25,12 @@ def partition(
     seed: int = 0,
     group_column: str | None = None,
     time_column: str | None = None,
+    keys: Iterable[Hashable] | None = None,
 ) -> list[np.ndarray]:
-    """The row numbers of each part. The first part is for training, and is the earliest."""
+    """The row numbers of each part. The first part is for training, and is the earliest.
+
+    Rows with equal `keys`, by default their texts, are repeats.
+    """
     data = records.dataset
     if group_column and time_column:
         raise InputError("Split by --group-column or by --time-column, not by both.")
@@ -33,7 +38,7 @@ def partition(
         units = "times"
         parts = _by_time(time_keys(_cells(records, time_column), time_column), shares)
     else:
-        units, groups = "texts", group_ids(data.texts)
+        units, groups = "texts", group_ids(data.texts if keys is None else keys)
         if group_column:
             units, groups = "groups", _linked(_owners(_cells(records, group_column)), groups)
         y = label_matrix(data.labels, data.classes)

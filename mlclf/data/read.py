@@ -1,25 +1,29 @@
 """Reading a source into texts and labels, and saying how it was read."""
 
 import logging
-from collections import Counter
+import math
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain, compress
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
-from mlclf.data.columns import asked_columns, column_values, label_columns, text_columns
+from mlclf.data import cleaning
+from mlclf.data.columns import asked_columns, feature_columns, label_columns, quoted, text_columns
 from mlclf.data.dataset import Dataset
+from mlclf.data.flags import Judgements, flagged_labels, holds_flags
 from mlclf.data.formats import open_table
-from mlclf.data.label_cells import Labels, flagged_labels, holds_flags, listed_labels
-from mlclf.data.labels import as_text, clean_labels
+from mlclf.data.label_cells import joined_columns
+from mlclf.data.labels import as_text
 from mlclf.data.options import Layout, ReadOptions
-from mlclf.data.table import Row, Table
+from mlclf.data.separators import remembered_separator
+from mlclf.data.table import Formula, Row, Table, column_values, draw
 from mlclf.errors import InputError
 
 log = logging.getLogger(__name__)
 
 DEFAULTS = ReadOptions()
-TOTALS = ("total", "grand total", "合计", "总计")
+DECIMAL_COMMA = re.compile(r",(?=\d\d?$)")
 
 
 @dataclass
@@ -31,6 +35,7 @@ class Records:
     dataset: Dataset
     text_columns: list[str]
     label_columns: list[str]
+    unlabelled_rows: list[Row] = field(default_factory=list)  # behind `dataset.unlabelled`
 
 
 def read_dataset(source: Any, options: ReadOptions = DEFAULTS) -> Dataset:
@@ -48,7 +53,7 @@ def read_texts(source: Any, options: ReadOptions = DEFAULTS) -> list[str]:
 
 def report_reading(table: Table, rows: int, text_columns: Sequence[str], *notes: str) -> None:
     """The one line that says how a source was read."""
-    parts = [f"{rows:,} rows", f"text from {_quoted(text_columns)}", *notes]
+    parts = [f"{rows:,} rows", f"text from {quoted(text_columns)}", *notes]
     log.info(f"Read {table}: {'; '.join(parts)}.")
 
 
@@ -57,115 +62,132 @@ def open_texts(source: Any, options: ReadOptions = DEFAULTS) -> tuple[Table, lis
     table = open_table(source, options)
     if not table.head:
         raise InputError(f"{table.name} has no rows. Expected one text per line or row.")
-    return table, text_columns(table, options.text_columns)
+    table.features = feature_columns(table, options)
+    return table, text_columns(table, options, taken=table.features.values())
 
 
 def row_texts(rows: Sequence[Row], columns: Sequence[str], name: str) -> list[str]:
     """Each row's text: its text columns, trimmed, on a line each."""
-    parts = []
-    for column in columns:
-        values = column_values(rows, column)
-        if not set(map(type, values)).isdisjoint((list, dict)):
-            raise InputError(
-                f"{name}: {column!r} holds lists or objects where a text was expected. "
-                "Each row must be a record of its own; --text-column A.B reaches into one."
-            )
-        parts.append([as_text(value).strip() for value in values])
+    parts = [_trimmed(rows, column, name) for column in columns]
     if len(parts) == 1:
         return parts[0]
     return ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
 
 
+def row_features(table: Table, rows: Sequence[Row]) -> dict[str, list[str]]:
+    """Some of a table's rows as `Dataset.features` holds them."""
+    return {
+        name: _trimmed(rows, column, table.name) if column else [""] * len(rows)
+        for name, column in table.features.items()
+    }
+
+
 def read_records(source: Any, options: ReadOptions = DEFAULTS) -> Records:
     """Like `read_dataset`, and keep each row's other columns."""
+    if options.blank_labels not in (None, "none", "unlabelled"):
+        raise InputError(f"blank_labels is 'none' or 'unlabelled', not {options.blank_labels!r}.")
     table = open_table(source, options, labelled=True)
     rows = list(table.rows)
+    notes = cleaning.drop_totals(rows)
     if not rows:
         raise InputError(f"{table.name} has no rows. Expected rows with a text and its labels.")
-    if table.form in ("JSON", "xlsx"):  # a column may first turn up late
+    table.head = draw(rows)  # with every row at hand, the first ones need not stand for the rest
+    if table.form not in ("CSV", "TSV"):  # a column may first turn up late
         table.columns = list(dict.fromkeys(chain.from_iterable(rows)))
-    for_labels = asked_columns(table, options.label_columns)
-    for_text = text_columns(table, options.text_columns, taken=for_labels)
-    for_labels = for_labels or label_columns(table, rows, for_text)
+    for_text, for_labels, for_weights = _roles(table, rows, options)
     texts = row_texts(rows, for_text, table.name)
+    cells = {column: _cells(rows, column, table.name) for column in for_labels}
+    features = row_features(table, rows)
     try:
-        labels, how = _row_labels(table, rows, for_labels, options)
+        found, separator, how = _judgements(table, cells, texts, options)
+        layout = Layout(tuple(for_text), tuple(for_labels), separator, tuple(features))
+        data = Dataset(texts, found.labels, [], found.unjudged, None, features, layout)
+        kept, unlabelled = cleaning.sort_rows(table, rows, data, found, options.blank_labels, notes)
+        if len(kept) < len(rows):
+            data = data.take(kept)
+            data.unlabelled = [texts[row] for row in unlabelled]
+        if for_weights:
+            data.weights = _weights(rows, kept, for_weights[0])
     except InputError as error:
         raise InputError(f"{table.name}: {str(error).rstrip('.')}.") from error
-    layout = Layout(tuple(for_text), tuple(for_labels), options.label_separator)
-    records = Records(table, rows, Dataset(texts, labels, layout=layout), for_text, for_labels)
-    notes = _drop_textless_rows(records)
-    if not any(records.dataset.labels):
+    if not any(data.labels):
         raise InputError(
-            f"{table.name}: no row has both a text in {_quoted(for_text)} and a label in "
-            f"{_quoted(for_labels)}. Name other columns with --text-column or --label-column."
+            f"{table.name}: no row has both a text in {quoted(for_text)} and a label in "
+            f"{quoted(for_labels)}. Name other columns with --text-column or --label-column."
         )
-    notes += _merge_rows(records, options.merge_rows)
-    how = f"{len(records.dataset.classes):,} {how}"
-    report_reading(table, len(records.dataset), for_text, how, *notes)
-    return records
+    if firsts := cleaning.merge_rows(data, options.merge_rows, notes):
+        data, kept = data.take(firsts), [kept[row] for row in firsts]
+    report_reading(table, len(data), for_text, f"{len(data.classes):,} {how}", *notes)
+    pending = [rows[row] for row in unlabelled]
+    return Records(table, [rows[row] for row in kept], data, for_text, for_labels, pending)
 
 
-def _quoted(columns: Sequence[str]) -> str:
-    return " + ".join(map(repr, columns[:8])) + (" + ..." if len(columns) > 8 else "")
+def _roles(
+    table: Table, rows: list[Row], options: ReadOptions
+) -> tuple[list[str], list[str], list[str]]:
+    """The columns of the text, of the labels and of the weights. None has two roles."""
+    table.features = feature_columns(table, options)
+    weights = asked_columns(table, [options.weight_column] if options.weight_column else [])
+    labels = asked_columns(table, options.label_columns)
+    taken = [*table.features.values(), *weights]
+    if both := [column for column in labels if column in taken]:
+        raise InputError(f"{both[0]!r} cannot hold the labels and a feature or the weights too.")
+    texts = text_columns(table, options, [*taken, *labels])
+    return texts, labels or label_columns(table, rows, options.remembered, taken + texts), weights
 
 
-def _row_labels(
-    table: Table, rows: Sequence[Row], columns: Sequence[str], options: ReadOptions
-) -> tuple[list[Labels], str]:
-    """Each row's labels, and a phrase that says where they came from."""
-    values = {column: column_values(rows, column) for column in columns}
-    if len(columns) > 1 and any(map(holds_flags, values.values())):
-        return flagged_labels(values), f"labels from the 0/1 columns {_quoted(columns)}"
-    cells = list(chain.from_iterable(values.values()))
+def _cells(rows: Sequence[Row], column: str, name: str, plain: bool = False) -> list[Any]:
+    values = column_values(rows, column)
+    types = set(map(type, values))
+    if Formula in types:
+        formula = next(value for value in values if type(value) is Formula)
+        raise InputError(
+            f"{name}: {column!r} has formulas with no stored value, such as {formula!r:.60}. "
+            "Open the workbook in a spreadsheet program and save it, which stores them."
+        )
+    if plain and not types.isdisjoint((list, dict)):
+        raise InputError(
+            f"{name}: {column!r} holds lists or objects where a text was expected. "
+            "Each row must be a record of its own; --text-column A.B reaches into one."
+        )
+    return values
+
+
+def _trimmed(rows: Sequence[Row], column: str, name: str) -> list[str]:
+    return [as_text(value).strip() for value in _cells(rows, column, name, plain=True)]
+
+
+def _judgements(
+    table: Table, cells: dict[str, list[Any]], texts: list[str], options: ReadOptions
+) -> tuple[Judgements, str | None, str]:
+    """What the label cells say, the separator to remember, and a phrase on how they were read."""
+    columns = list(cells)
+    if len(columns) > 1 and any(map(holds_flags, cells.values())):
+        cleaning.clear_footnotes(cells, texts)
+        found = flagged_labels(cells, blank_is_no=options.blank_labels == "none")
+        return found, None, f"labels from the 0/1 columns {quoted(columns)}"
     # LibMultiLabel's layout is id, labels, text, with spaces between the labels.
-    spaced = not table.named and len(table.columns) == 3 and columns == table.columns[1:2]
-    labels, marks = listed_labels(cells, options, spaced and table.form == "TSV")
-    if len(columns) > 1:
-        labels = [clean_labels(chain(*labels[row :: len(rows)])) for row in range(len(rows))]
-    how = f"labels from {_quoted(columns)}" + (f", split at {marks!r}" if marks else "")
-    return labels, how + (f", named by {options.label_names}" if options.label_names else "")
+    bare = table.form == "TSV" and not table.named and len(table.columns) == 3
+    spaced = table.hints.spaced or (bare and columns == table.columns[1:2])
+    earlier = options.remembered and options.remembered.label_separator
+    expected = table.hints.separator or earlier or None
+    found, marks = joined_columns(list(cells.values()), options, expected, spaced)
+    how = f"labels from {quoted(columns)}" + (f", split at {''.join(marks)!r}" if marks else "")
+    how += f", named by {options.label_names}" if options.label_names else ""
+    return found, options.label_separator or remembered_separator(marks, found.labels), how
 
 
-def _keep(records: Records, rows: Sequence[int]) -> None:
-    records.rows = [records.rows[row] for row in rows]
-    records.dataset = records.dataset.take(rows)
-
-
-def _drop_textless_rows(records: Records) -> list[str]:
-    """Drop rows of totals or units: they have no text, and no label that a text has."""
-    texts, labels = records.dataset.texts, records.dataset.labels
-    used = list(map(bool, texts))
-    used[-1] &= texts[-1].casefold() not in TOTALS
-    if all(used):
-        return []
-    real = set().union(*set(compress(labels, used)))
-    rows = [row for row, names in enumerate(labels) if used[row] or real.intersection(names)]
-    _keep(records, rows)
-    counts = {
-        "rows skipped for having no text": len(texts) - len(rows),
-        "rows with labels and an empty text": records.dataset.texts.count(""),
-    }
-    return [f"{what}: {count:,}" for what, count in counts.items() if count]
-
-
-def _merge_rows(records: Records, merge: bool | None) -> list[str]:
-    """Make one row of each text, if the file has one row per text and label."""
-    texts, labels = records.dataset.texts, records.dataset.labels
-    if merge is None:
-        if max(map(len, labels)) > 1 or (distinct := len(set(texts))) == len(texts):
-            return []
-        pairs = set(zip(texts, labels, strict=True))
-        several = sum(count > 1 for count in Counter(text for text, _ in pairs).values())
-        # In a file with one label per text, disagreement is rare, and rarer than plain repeats.
-        if several < max(2, 0.05 * distinct, len(texts) - len(pairs)):
-            note = f"texts repeated with another label: {several:,} (--merge-rows joins them)"
-            return [note] if several else []
-    elif not merge:
-        return []
-    first: dict[str, int] = {}
-    for row, text in enumerate(texts):
-        if (target := first.setdefault(text, row)) != row:
-            labels[target] = tuple(dict.fromkeys(labels[target] + labels[row]))
-    _keep(records, list(first.values()))
-    return [f"merged from {len(texts):,} rows of one text and label (--no-merge-rows keeps them)"]
+def _weights(rows: list[Row], kept: Sequence[int], column: str) -> list[float]:
+    cells, weights = column_values(rows, column), []
+    for row in kept:
+        try:
+            weights.append(float(DECIMAL_COMMA.sub(".", as_text(cells[row]))))
+        except ValueError:
+            weights.append(math.nan)
+        if not 0 <= weights[-1] < math.inf:
+            raise InputError(
+                f"row {row + 1} has {cells[row]!r} in {column!r}. A weight is a number from 0 up"
+            )
+    if not any(weights):
+        raise InputError(f"every weight in {column!r} is 0")
+    return weights

@@ -16,11 +16,16 @@ def summarize(data: Dataset) -> dict[str, Any]:
     places = {"min": 0, "median": 0.5, "p95": 0.95, "max": 1}
     repeats = Counter(data.texts)
     conflicts = _conflicts(data, {text for text, count in repeats.items() if count > 1})
+    undone = {
+        "not_labelled_yet": len(data.unlabelled),
+        "unjudged_cells": sum(map(len, data.unjudged or ())),
+    }
     return {
         "rows": len(data),
         "labels": len(counts),
         "assignments": counts.total(),
         "unlabelled_rows": data.labels.count(()),
+        **{name: count for name, count in undone.items() if count},
         "empty_texts": repeats[""],
         "lengths": {name: lengths[round(at * (len(data) - 1))] for name, at in places.items()},
         "repeated_rows": len(data) - len(repeats),

@@ -1,11 +1,13 @@
-"""Writing rows as JSON lines, CSV, TSV or xlsx, so that they read back the same."""
+"""Writing rows as JSON lines, CSV, TSV, xlsx or Parquet, so that they read back the same."""
 
 import gzip
 import json
 import re
 import sys
+import tempfile
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date, time
 from pathlib import Path
 from typing import Any
@@ -13,16 +15,18 @@ from typing import Any
 import numpy as np
 import orjson
 
-from mlclf.data.atomic import atomic_write
-from mlclf.data.delimited import FORMULA
-from mlclf.data.label_cells import DOUBTFUL_MARKS, MARKS
+from mlclf.data.atomic import atomic_write, check_output
+from mlclf.data.files import byte_blocks
+from mlclf.data.formats.delimited import FORMULA
 from mlclf.data.labels import as_text
 from mlclf.data.score_text import ScorePrinter
+from mlclf.data.separators import DOUBTFUL_MARKS, MARKS
 from mlclf.data.table import Row
-from mlclf.errors import InputError
+from mlclf.errors import InputError, import_extra
 
-PLAIN_LABEL = re.compile(rf"[^\[({{#{''.join(MARKS)}{DOUBTFUL_MARKS}]+")
+PLAIN_LABEL = re.compile(rf"[^\[({{?？{''.join(MARKS)}{DOUBTFUL_MARKS}]+")
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+JSON_ROW = re.compile(rb'\{"[^"\n]*":\S[^\n]*\}\n|\Z')
 XML_UNSAFE = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-F]{4})")
 
 
@@ -44,6 +48,9 @@ class RowWriter:
 
     def finish(self) -> None:
         """Write what comes after the rows."""
+
+    def close(self) -> None:
+        """Let go of what was held, whether or not the writing ended well."""
 
     def cells(self, row: Row) -> list[Any]:
         if not self.known.issuperset(row):
@@ -122,7 +129,17 @@ class XlsxWriter(RowWriter):
             self.sheet.append([*map(self.cell, self.cells(row)), *end])
 
     def finish(self) -> None:
-        self.book.save(self.file)
+        from openpyxl.writer.excel import ExcelWriter
+
+        # Workbook.save leaves its archive open on a full disk, to fail again when it is collected.
+        with zipfile.ZipFile(self.file, "w", zipfile.ZIP_DEFLATED) as archive:
+            ExcelWriter(self.book, archive).write_data()
+
+    def close(self) -> None:
+        # openpyxl streams the rows to a temporary file, through generators that would do the same.
+        for end in self.sheet._rows.close, self.sheet._writer.close, self.sheet._writer.cleanup:
+            with suppress(Exception):
+                end()
 
     def cell(self, value: Any) -> Any:
         # Excel keeps 15 digits of a number, and no time zone.
@@ -141,15 +158,91 @@ class XlsxWriter(RowWriter):
             raise InputError(f"Excel holds at most {limit:,} {what}. Write .csv or .jsonl instead.")
 
 
+class ParquetWriter(RowWriter):
+    """A column's type is known only after its last row, so batches wait in a temporary file."""
+
+    def start(self, header: list[str]) -> None:
+        self.arrow = import_extra("pyarrow", "parquet")
+        self.header, self.sizes = header, list[int]()
+        self.types = [{self.arrow.null(): None} for _ in header]
+        self.waiting = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def write(self, rows: Sequence[Row], scores: np.ndarray | None = None) -> None:
+        if not rows:
+            return
+        arrays = list(map(self.array, zip(*map(self.cells, rows), strict=True)))
+        arrays += [] if scores is None else map(self.arrow.array, scores.astype(float).round(6).T)
+        for types, array in zip(self.types, arrays, strict=True):
+            types[array.type] = None
+        batch, buffer = (
+            self.arrow.record_batch(arrays, self.header),
+            self.arrow.BufferOutputStream(),
+        )
+        with self.arrow.ipc.new_stream(buffer, batch.schema) as stream:
+            stream.write(batch)
+        self.sizes.append(self.waiting.write(buffer.getvalue()))
+
+    def finish(self) -> None:
+        types = list(map(self.common_type, self.types))
+        schema = self.arrow.schema(zip(self.header, types, strict=True))
+        self.waiting.seek(0)
+        with import_extra("pyarrow.parquet", "parquet").ParquetWriter(self.file, schema) as output:
+            for size in self.sizes:
+                batch = self.arrow.ipc.open_stream(self.waiting.read(size)).read_next_batch()
+                arrays = [
+                    array if array.type == kind else self.array(array.to_pylist(), kind)
+                    for array, kind in zip(batch.columns, types, strict=True)
+                ]
+                output.write_batch(self.arrow.record_batch(arrays, schema=schema))
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self.waiting.close()
+
+    def array(self, values: Sequence[Any], kind: Any = None) -> Any:
+        """The values in their own type, or as text where they share none that Parquet has."""
+        with suppress(self.arrow.ArrowException, OverflowError, TypeError):
+            array = self.arrow.array(values, kind)
+            if "struct<>" not in str(array.type):
+                return array
+        return self.arrow.array([None if v is None else _cell_text(v) for v in values], "string")
+
+    def common_type(self, types: Iterable[Any]) -> Any:
+        schemas = [self.arrow.schema([("column", kind)]) for kind in types]
+        try:
+            return self.arrow.unify_schemas(schemas, promote_options="permissive").types[0]
+        except self.arrow.ArrowException:
+            return self.arrow.string()
+
+
 WRITERS = {".jsonl": JsonWriter, ".csv": CsvWriter, ".tsv": TsvWriter, ".xlsx": XlsxWriter}
-WRITERS |= dict.fromkeys([".json", ".ndjson", ".txt", ""], JsonWriter)
+WRITERS |= {".parquet": ParquetWriter} | dict.fromkeys([".json", ".ndjson", ".txt", ""], JsonWriter)
+# A .json or .txt that is already there is more likely a model's or a person's than earlier rows.
+ROW_SUFFIXES = tuple(
+    suffix + packed
+    for packed in ("", ".gz")
+    for suffix in (".jsonl", ".csv", ".tsv", ".xlsx", ".parquet", ".ndjson")
+)
 
 
 def writer_class(path: Path | str | None) -> type[RowWriter]:
     suffix = Path(str(path or "-").lower().removesuffix(".gz")).suffix
     if suffix not in WRITERS:
-        raise InputError(f"Cannot write {suffix} files. Use .jsonl, .csv, .tsv or .xlsx.")
+        raise InputError(f"Cannot write {suffix} files. Use .jsonl, .csv, .tsv, .xlsx or .parquet.")
     return WRITERS[suffix]
+
+
+def check_rows_output(path: Path | str | None, inputs: Iterable[Path | str] = ()) -> None:
+    """Refuse, before any work, an output that `open_writer` would refuse."""
+    if writer_class(path) is ParquetWriter:
+        import_extra("pyarrow", "parquet")
+    own = path is not None and _holds_json_lines(Path(path))
+    check_output(path, () if own else ROW_SUFFIXES, inputs)
+
+
+def _holds_json_lines(path: Path) -> bool:
+    """Whether a file is empty, or starts with a row as `JsonWriter` writes it."""
+    return path.is_file() and bool(JSON_ROW.match(next(byte_blocks(path), b"")))
 
 
 @contextmanager
@@ -161,20 +254,19 @@ def open_writer(
 ) -> Iterator[RowWriter]:
     """A writer chosen by the suffix; JSON lines on standard output for None or "-".
 
-    The file appears only if the block ends well, and never replaces one of `inputs`.
+    The file appears only if the block ends well, and never replaces one of `inputs`, a
+    read-only file or a file of another kind.
     """
-    kind = writer_class(path)
+    check_rows_output(path, inputs)
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer
         if path is not None and str(path) != "-":
-            file = stack.enter_context(atomic_write(path, inputs))
+            file = stack.enter_context(atomic_write(path))
             if str(path).lower().endswith(".gz"):
                 file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-        writer = kind(file, columns, classes)
-        try:
-            yield writer
-        finally:
-            writer.finish()
+        writer = stack.enter_context(closing(writer_class(path)(file, columns, classes)))
+        yield writer
+        writer.finish()
         file.flush()
 
 

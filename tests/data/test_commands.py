@@ -100,13 +100,14 @@ def test_the_inputs_own_columns_are_kept(predict, save):
     assert all(row[key] == record[key] for key in ("id", "input_labels", "more"))
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx"])
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
 def test_tables(predict, save, tmp_path, suffix):
     source = save('id,text,labels\n007,"=两\n行",x\n008,,y\n009,a long text,z')
     predict(source, "-o", output := tmp_path / f"out.{suffix}")
-    records = read_records(output)
+    records = read_records(output, ReadOptions(label_columns=("labels",)))
     assert records.dataset.texts == read_texts(source, ReadOptions())
     assert records.dataset.labels == [("=short",), ("=short",), ("长",)]
+    assert read_records(output).dataset.labels == [("x",), ("z",)]  # the truth, not the answers
     assert [(row["id"], row["input_labels"], float(row["score:长"])) for row in records.rows] == [
         ("007", "x", 0.5),
         ("008", "y", 0),

@@ -27,7 +27,7 @@ labels = st.lists(words, max_size=3).map(clean_labels)
 rows = st.lists(st.fixed_dictionaries({"note": words, "text": words, "labels": labels}), max_size=5)
 
 
-@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".tsv", ".xlsx", ".csv.gz"])
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".tsv", ".xlsx", ".csv.gz", ".parquet"])
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(rows=rows)
 @example(rows=[{"note": "-1", "text": "'=1", "labels": ("credit card", "A/B", "a,b")}])

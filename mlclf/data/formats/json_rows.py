@@ -65,6 +65,8 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
                 raise fault(start, "the JSON array is not closed; is the file cut short?") from None
             return
         done = end
+        if end - start > limits.MAX_LINE:
+            raise fault(start, f"a record of over {limits.MAX_LINE:,} characters, the limit")
         if end - start > 2 * limits.MAX_NESTING and _deeper(record, limits.MAX_NESTING):
             raise fault(start, _too_deep())
         # Half an emoji, left by a program that cut the text, is no character.
@@ -74,6 +76,8 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
             yield record
         elif isinstance(record, str) and brackets < 2:
             yield {"text": record}
+        elif isinstance(record, list) and list(map(type, record)) == [str, dict]:
+            yield {"text": record[0], **record[1]}  # spaCy's pairs of a text and its annotations
         else:
             raise fault(start, 'expected an object such as {"text": "...", "labels": ["..."]}')
 

@@ -1,19 +1,20 @@
 """From a grid of cells, as in CSV or a sheet, to a table: where the header is, and what fits it."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from mlclf.data import names
-from mlclf.data.header import Cells, filled_width, header_row, title_rows, usual_width
-from mlclf.data.labels import clean_label
+from mlclf.data.formats.header import Cells, filled_width, header_row, title_rows, usual_width
+from mlclf.data.labels import clean_label, printable
 from mlclf.data.options import ReadOptions
-from mlclf.data.table import Row, Table, peek
+from mlclf.data.table import FEW, Row, Table, peek
 from mlclf.errors import InputError, unknown
 
 log = logging.getLogger(__name__)
 
 Numbered = tuple[int, Cells]  # with the line that the row starts on
+Spill = Callable[[Cells, int], int | None]  # the column that takes a row's surplus cells
 
 
 def grid_table(
@@ -30,7 +31,8 @@ def grid_table(
         header, start = rows[top], top + 1
         columns = _column_names(header, rows[start:])
     grid = islice(grid, start, None)
-    fitted = _fit(name, grid, header, columns, options.overflow_column, delimiter)
+    spill = _spill(columns, rows[start:], options.overflow_column, delimiter)
+    fitted = _fit(name, grid, header, columns, spill, delimiter)
     table = Table(name, form, fitted, columns, named=top is not None)
     if top is None:
         table.details.append("no header")
@@ -45,10 +47,35 @@ def _column_names(header: Cells, below: Sequence[Cells]) -> list[str]:
     columns: dict[str, None] = {}
     for index, cell in enumerate(header[:width]):
         name = clean_label(cell) or names.unnamed(index)
-        while name in columns:
-            name = f"{name}_{index + 1}"
+        if name in columns:
+            name = f"{name}.{len(names.namesakes(name, list(columns)))}"
         columns[name] = None
     return list(columns)
+
+
+def _spill(columns: list[str], rows: Sequence[Cells], asked: str | None, delimiter: str) -> Spill:
+    """Where a long row's surplus belongs. Corpora leave tabs in their texts, unquoted."""
+    if asked:
+        if not (column := names.locate(asked, columns)):
+            raise unknown("column", asked, map(printable, columns))
+        return lambda cells, surplus: columns.index(column)
+    regular = [cells for cells in rows if delimiter == "\t" and filled_width(cells) == len(columns)]
+    if len(columns) < 2 or len(regular) < FEW:
+        return lambda cells, surplus: None
+    seen = [set(values) for values in zip(*regular, strict=False)][: len(columns)]
+    text = max(range(len(columns)), key=lambda index: sum(map(len, seen[index])))
+    del seen[text]
+
+    def into_text(cells: Cells, surplus: int) -> int | None:
+        """The text's, if the other columns then hold their usual values and the text holds none."""
+        inside, others = (
+            cells[text + 1 : text + surplus + 1],
+            cells[:text] + cells[text + surplus + 1 :],
+        )
+        usual = all(cell in values for cell, values in zip(others, seen, strict=False))
+        return text if usual and all(values.isdisjoint(inside) for values in seen) else None
+
+    return into_text
 
 
 def _fit(
@@ -56,14 +83,11 @@ def _fit(
     grid: Iterable[Numbered],
     header: Cells | None,
     columns: list[str],
-    overflow: str | None,
+    spill: Spill,
     delimiter: str,
 ) -> Iterator[Row]:
     """Rows under their column names. In a single column, a gap is an empty text."""
     width = len(columns)
-    spill = overflow and names.locate(overflow, columns)
-    if overflow and not spill:
-        raise unknown("column", overflow, columns)
     gaps, short, first_short = 0, 0, 0
     for line, cells in grid:
         if not cells or (cells == header and width > 1):  # joined exports repeat their header
@@ -80,13 +104,13 @@ def _fit(
                 beside = map(names.unnamed, range(width, width + surplus))
                 yield dict(zip([*columns, *beside], cells, strict=False))
                 continue
-            if not spill:
+            if (into := spill(cells, surplus)) is None:
                 raise InputError(
                     f"{name}, line {line}: {width + surplus} cells where {width} were expected. "
                     f"Put a cell that holds {delimiter!r} in quotes, or name its column "
                     "(by name or number) with --overflow-column."
                 )
-            span = slice(columns.index(spill), columns.index(spill) + surplus + 1)
+            span = slice(into, into + surplus + 1)
             cells[span] = [delimiter.join(cells[span])]
         yield dict(zip(columns, cells, strict=False))
     if short:

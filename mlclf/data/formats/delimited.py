@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from mlclf.data import limits, names
-from mlclf.data.grid import Numbered, grid_table
-from mlclf.data.header import TITLE_ROWS, Cells, known_header, title_rows
+from mlclf.data.formats.grid import Numbered, grid_table
+from mlclf.data.formats.header import TITLE_ROWS, Cells, known_header, title_rows
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import Table, peek
 from mlclf.errors import InputError

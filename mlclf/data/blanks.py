@@ -1,0 +1,93 @@
+"""Whether a blank label cell means "no label", or that nobody has labelled the row yet."""
+
+import math
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, groupby
+
+from mlclf.data.dataset import Labels
+from mlclf.data.table import draw
+from mlclf.errors import InputError
+
+TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W\d\u3400-\u9fff]+)")  # Chinese pairs, or words
+SAMPLE = 500  # texts of each kind
+
+
+def unlabelled_rows(
+    texts: Sequence[str], labels: Sequence[Labels], blank: list[int], explicit: int
+) -> tuple[list[int], str]:
+    """Those of the blank rows that are not labelled yet, and the evidence in a few words.
+
+    People label from the top, so a long run of blanks is work still to do. Scattered blanks are
+    real if their texts differ from the labelled ones, and skipped rows if they read the same.
+    `explicit` is the number of rows that say "no label" in another way.
+    """
+    labelled = [row for row, names in enumerate(labels) if names]
+    if not labelled:
+        return [], ""
+    if explicit >= 5:
+        return blank, "other rows have an empty list"
+    if run := _long_runs(blank, len(labelled)):
+        auc, error = _separability(texts, sorted({*labelled, *blank}.difference(run)), run)
+        # Sorting by label makes a run of real blanks. Otherwise texts may just drift with time.
+        grouped = len(list(groupby(labels[row] for row in labelled))) < len(set(labels))
+        if auc - 2 * error > (0.55 if grouped else 0.75):
+            raise _doubt(len(run), "They come in a run, but their texts differ from the rest")
+        return run, "they come in a run"
+    share = len(blank) / (len(blank) + len(labelled))
+    if len(blank) < 10 or share < 0.1:
+        return [], "they are few"
+    auc, error = _separability(texts, labelled, blank)
+    if auc > 0.5 + max(3 * error, 0.08):
+        return [], "their texts differ from the labelled ones"
+    if auc + 2 * error < 0.62:
+        return blank, "their texts read like the labelled ones"
+    if share < 0.25:
+        return [], "they are few"
+    raise _doubt(len(blank), "Their texts do not show why")
+
+
+def _long_runs(blank: list[int], labelled: int) -> list[int]:
+    """The rows of the runs that are far too long for the rate of blanks elsewhere."""
+    offsets = groupby(enumerate(blank), lambda pair: pair[1] - pair[0])
+    runs = [[row for _, row in pairs] for _, pairs in offsets]
+    least = max(5, len(blank) / 20)
+    short = [len(run) for run in runs if len(run) < least]
+    rate = (sum(short) + 1) / (sum(short) + labelled + 2)
+    least = max(least, 4 * max(short, default=0), math.log(1e-6) / math.log(rate))
+    return [row for run in runs if len(run) >= least for row in run]
+
+
+def _separability(texts: Sequence[str], first: list[int], second: list[int]) -> tuple[float, float]:
+    """How well their terms tell two groups of rows apart, as an AUC with its standard error.
+
+    Each text is scored by naive Bayes on all the others.
+    """
+    groups = [[_terms(texts[row]) for row in draw(rows, SAMPLE)] for rows in (first, second)]
+    counts = [Counter(chain.from_iterable(group)) for group in groups]
+    sizes = list(map(len, groups))
+    prior = 1 / min(sizes)
+
+    def score(terms: list[str], own: int) -> float:
+        def log_rate(group: int) -> float:
+            left_out, size = group == own, max(sizes[group] - (group == own), 1)
+            return sum(math.log((counts[group][t] - left_out) / size + prior) for t in terms)
+
+        return round((log_rate(1) - log_rate(0)) / math.sqrt(len(terms) + 1), 9)
+
+    low, high = (sorted(score(terms, own) for terms in groups[own]) for own in (0, 1))
+    below = sum(bisect_left(low, value) + bisect_right(low, value) for value in high) / 2
+    return below / math.prod(sizes), math.sqrt((1 / sizes[0] + 1 / sizes[1]) / 12)
+
+
+def _terms(text: str) -> list[str]:
+    return sorted({pair or word for pair, word in TERM.findall(text[:300].casefold())})
+
+
+def _doubt(rows: int, cause: str) -> InputError:
+    return InputError(
+        f"{rows:,} rows have blank labels. {cause}. Pass --blank-labels none if they have no "
+        "label, or --blank-labels unlabelled if they are still to be labelled"
+    )

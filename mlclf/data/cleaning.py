@@ -1,0 +1,129 @@
+"""Which rows of a labelled file are examples: not totals, work still to do, or repeats.
+
+Each step adds what it did to `notes`, for the line that says how the file was read.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+from mlclf.data.blanks import unlabelled_rows
+from mlclf.data.dataset import Dataset
+from mlclf.data.flags import Judgements, flag
+from mlclf.data.labels import as_text, clean_label
+from mlclf.data.options import BlankLabels
+from mlclf.data.table import Formula, Row, Table
+
+TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|count|average|[合总小總共] ?[计計]|总数|汇总)[:：]?", re.I
+)
+FIGURE = re.compile(r"[\d.,%\s]*")
+
+
+def drop_totals(rows: list[Row]) -> list[str]:
+    """Remove the last rows while they have nothing but a word such as "Total", and figures."""
+    count = len(rows)
+    while rows:
+        cells = (clean_label(cell) for cell in rows[-1].values() if type(cell) is not Formula)
+        words = [cell for cell in cells if not FIGURE.fullmatch(cell)]
+        if not words or not all(map(TOTAL.fullmatch, words)):
+            break
+        rows.pop()
+    return [f"rows of totals skipped: {count - len(rows)}"] if len(rows) < count else []
+
+
+def clear_footnotes(flags: dict[str, list[Any]], texts: list[str]) -> None:
+    """Empty the 0/1 cells of a row that has no text and holds sums or units instead."""
+    for row in (row for row, text in enumerate(texts) if not text):
+        if any(flag(cells[row]) is None for cells in flags.values()):
+            for cells in flags.values():
+                cells[row] = ""
+
+
+def sort_rows(
+    table: Table,
+    rows: list[Row],
+    data: Dataset,
+    found: Judgements,
+    meaning: BlankLabels | None,
+    notes: list[str],
+) -> tuple[Sequence[int], list[int]]:
+    """The numbers of the rows to learn from, and of those that are not labelled yet."""
+    texts = data.texts
+    kept = _with_text(data, notes)
+    pending = [row for row in found.pending if texts[row]]
+    if blank := [row for row in found.blank if texts[row]]:
+        meaning, finished = meaning or table.hints.blank_labels, table.hints.finished
+        if meaning:
+            waiting, why = blank * (meaning == "unlabelled"), ""
+        elif finished:
+            waiting = [row for row in blank if not as_text(rows[row].get(finished))]
+            why = f"by {finished!r}"
+        else:
+            bare = sum(1 for row in kept if not data.labels[row]) - len(blank) - len(pending)
+            waiting, why = unlabelled_rows(texts, data.labels, blank, explicit=bare)
+        if len(waiting) < len(blank):
+            notes.append(f"blank rows taken to have no label: {len(blank) - len(waiting):,}")
+        if waiting:
+            notes.append(f"blank rows taken as not labelled yet: {len(waiting):,}")
+        notes[-1] += f" ({why}; --blank-labels decides otherwise)" if why else ""
+    else:
+        waiting = []
+    if pending:
+        notes.append(f"rows not labelled yet: {len(pending):,}")
+    if skipped := {*pending, *waiting}:
+        kept = [row for row in kept if row not in skipped]
+    if data.unjudged and (cells := sum(len(data.unjudged[row]) for row in kept)):
+        notes.append(f"cells not judged: {cells:,}")
+    else:
+        data.unjudged = None
+    return kept, sorted(skipped)
+
+
+def _with_text(data: Dataset, notes: list[str]) -> Sequence[int]:
+    """All rows but those of sums or units: they have no text, and no label that a text has."""
+    texts, labels = data.texts, data.labels
+    if all(texts):
+        return range(len(texts))
+    real = set().union(*set(compress(labels, texts)))
+    rows = [row for row, names in enumerate(labels) if texts[row] or real.intersection(names)]
+    counts = {
+        "rows skipped for having no text": len(texts) - len(rows),
+        "rows with labels and an empty text": sum(not texts[row] for row in rows),
+    }
+    notes += [f"{what}: {count:,}" for what, count in counts.items() if count]
+    return rows
+
+
+def merge_rows(data: Dataset, merge: bool | None, notes: list[str]) -> list[int] | None:
+    """If the file has one row per text and label: each text's first row, given all its labels."""
+    texts, labels, unjudged = data.texts, data.labels, data.unjudged
+    if not (_has_a_row_per_label(data, notes) if merge is None else merge):
+        return None
+    first: dict[str, int] = {}
+    for row, text in enumerate(texts):
+        if (target := first.setdefault(text, row)) != row:
+            labels[target] = tuple(dict.fromkeys(labels[target] + labels[row]))
+            if unjudged:
+                unjudged[target] = tuple(n for n in unjudged[target] if n in unjudged[row])
+    notes.append(
+        f"merged from {len(texts):,} rows of one text and label (--no-merge-rows keeps them)"
+    )
+    return list(first.values())
+
+
+def _has_a_row_per_label(data: Dataset, notes: list[str]) -> bool:
+    texts, labels = data.texts, data.labels
+    # With features, one text may rightly have other labels in another row.
+    if data.features or max(map(len, labels)) > 1 or (distinct := len(set(texts))) == len(texts):
+        return False
+    pairs = set(zip(texts, labels, strict=True))
+    several = sum(count > 1 for count in Counter(text for text, _ in pairs).values())
+    # In a file with one label per text, disagreement is rare, and rarer than plain repeats.
+    if several >= max(2, 0.05 * distinct, len(texts) - len(pairs)):
+        return True
+    if several:
+        notes.append(f"texts repeated with another label: {several:,} (--merge-rows joins them)")
+    return False

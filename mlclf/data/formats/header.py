@@ -1,0 +1,148 @@
+"""Where a grid's header is, if it has one, and how wide the grid is."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from statistics import median, mode
+from typing import Any
+
+from mlclf.data import names
+from mlclf.data.flags import flag, holds_flags
+from mlclf.data.labels import as_text, clean_label
+from mlclf.data.options import ReadOptions
+from mlclf.data.table import FEW
+from mlclf.errors import InputError
+
+Cells = list[Any]  # a blank row has none
+
+TITLE_ROWS = 30  # how far down a header may be
+NUMBER = re.compile(r"[-+]?\d[\d.,| ]*")
+DIGITS = re.compile(r"\d+")
+PIECES = re.compile(r"\s*[,|;，；、# ]\s*")
+NAME = re.compile(r"(?!\d)[^.,!?。，！？]{1,30}")
+
+
+def header_row(name: str, rows: Sequence[Cells], options: ReadOptions) -> int | None:
+    """The index of the row that names the columns."""
+    if options.header is False or not any(rows):
+        return None
+    hits, index = known_header(rows, options)
+    if hits:
+        return index
+    enough = min(usual_width(rows), 2)
+    index = next((i for i, cells in enumerate(rows) if filled_width(cells) >= enough), 0)
+    return index if options.header or _stands_out(name, rows[index], rows[index + 1 :]) else None
+
+
+def known_header(rows: Sequence[Cells], options: ReadOptions) -> tuple[int, int]:
+    """The early row with the most usual or asked-for column names: how many, and its index."""
+    asked = [*options.text_columns, *options.label_columns, *options.feature_columns]
+    if layout := options.remembered:
+        asked += [*layout.text_columns, *layout.label_columns, *layout.feature_columns]
+    known = (names.KNOWN | {names.key(name) for name in asked if not name.isdigit()}) - {"no"}
+    best = (0, 0)
+    for index, cells in enumerate(rows[:TITLE_ROWS]):
+        hits = [
+            column
+            for column, cell in enumerate(cells)
+            if _short(cell) and names.key(cell) in known and not _comes_again(rows, cells, column)
+        ]
+        # One usual name may be a label, such as "question", in a file with no header.
+        if len(hits) > best[0] and (len(hits) > 1 or _could_head(rows, index)):
+            best = (len(hits), index)
+    return best
+
+
+def title_rows(rows: Sequence[Cells]) -> int:
+    """How many rows at the top are plainly no data: "# notes", or a title over a blank row."""
+    count = 0
+    for index, cells in enumerate(rows[:TITLE_ROWS]):
+        if filled_width(cells) > 1:
+            break
+        if not cells or as_text(cells[0]).startswith("# "):
+            count = index + 1
+    return count
+
+
+def filled_width(cells: Cells) -> int:
+    """The number of cells up to the last that holds something."""
+    return max((index + 1 for index, cell in enumerate(cells) if as_text(cell).strip()), default=0)
+
+
+def usual_width(rows: Sequence[Cells]) -> int:
+    """The width of a grid with no header. Its last column may be mostly empty."""
+    rows = [cells for cells in rows if cells] or [[]]
+    widths = list(map(filled_width, rows))
+    usual = mode(reversed(widths))
+    pairs = list(zip(rows, widths, strict=True))
+    last = {cells[usual - 1] for cells, width in pairs if 1 < usual == width}
+    # A row that ends as the others do, only later, has a delimiter in its text.
+    shifted = (
+        n > usual and cells[n - 1] in last and cells[usual - 1] not in last for cells, n in pairs
+    )
+    widest = max(width for width, is_shifted in zip(widths, shifted, strict=True) if not is_shifted)
+    sparse_last = widest == usual + 1 or (usual == 1 and widest > 1)
+    return min(mode(map(len, reversed(rows))), usual + sparse_last)
+
+
+def column_cells(rows: Sequence[Cells], index: int) -> list[str]:
+    """What a column of the grid holds, without the blanks."""
+    return [cell for row in rows if index < len(row) and (cell := as_text(row[index]).strip())]
+
+
+def _short(cell: Any) -> bool:
+    return len(as_text(cell)) <= 100
+
+
+def _comes_again(rows: Sequence[Cells], cells: Cells, column: int) -> bool:
+    """Whether a cell is also a value of its column. Joined exports repeat the whole header."""
+    return any(row[column : column + 1] == [cells[column]] and row != cells for row in rows)
+
+
+def _could_head(rows: Sequence[Cells], index: int) -> bool:
+    """Whether a row of short cells stands under titles only, and is not numbered like the rest."""
+    cells, above, below = rows[index], rows[:index], rows[index + 1 : index + FEW]
+    return (
+        all(filled_width(row) < filled_width(cells) for row in above[title_rows(above) :])
+        and all(map(_short, cells))
+        and not any(
+            _numbered_like(as_text(cell), column_cells(below, column))
+            for column, cell in enumerate(cells)
+            if not as_text(cell).isdigit()  # label ids may name 0/1 columns
+        )
+    )
+
+
+def _numbered_like(top: str, column: list[str]) -> bool:
+    """Whether a cell differs from one below only in its digits, as "user_0" and "user_1" do."""
+    return bool(DIGITS.search(top)) and DIGITS.sub("0", top) in (DIGITS.sub("0", c) for c in column)
+
+
+def _stands_out(name: str, cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether a row of unfamiliar words is a header: it is unlike everything under it."""
+    other_kind = new_value = short = shortest = False
+    for index, top in enumerate(map(clean_label, cells)):
+        column = column_cells(below, index)
+        if not (top and column):
+            continue
+        length = median(map(len, column))
+        pieces = Counter(chain.from_iterable(map(PIECES.split, column)))
+        if not NAME.fullmatch(top) or top in column or (length <= 20 and top in pieces):
+            return False
+        if _numbered_like(top, column):
+            return False
+        other_kind |= all(map(NUMBER.fullmatch, column)) or (
+            holds_flags(column) and flag(top) is None
+        )
+        # Where values seldom come just once, a row of data would seldom bring a new one.
+        new_value |= length <= 20 and 10 * list(pieces.values()).count(1) < len(column)
+        short |= 2 * len(top) < length
+        shortest |= 2 * len(top) < length and len(top) < min(map(len, column))
+    if filled_width(cells) < 2 or not (other_kind or short or (new_value and len(below) >= FEW)):
+        return False
+    if other_kind or (len(below) >= FEW and (shortest or (short and new_value))):
+        return True
+    raise InputError(
+        f"{name}: the row {cells} could be a header or data. Pass --header or --no-header."
+    )

@@ -1,0 +1,54 @@
+"""Prodigy's `db-out`: one answer a line, to a yes/no question or to a list of options."""
+
+from collections import Counter
+
+from mlclf.data.formats.votes import verdicts
+from mlclf.data.labels import as_text
+from mlclf.data.options import ReadOptions
+from mlclf.data.table import Hints, Row, Table
+
+VOTES = {"accept": 1, "reject": -1, "ignore": 0}
+
+
+def recognise(table: Table, options: ReadOptions, labelled: bool) -> str | None:
+    if not ("answer" in table.columns and {"label", "accept"} & set(table.columns)):
+        return None
+    answers = {as_text(row.get("answer")) for row in table.head} - {""}
+    if not answers or not answers <= VOTES.keys():
+        return None
+    if labelled:
+        table.set_rows(_by_text(table))
+        table.hints = Hints(labels=["label"])
+    return "Prodigy"
+
+
+def _by_text(table: Table) -> list[Row]:
+    """One row for each text, whose `label` has a verdict on each label that was asked about."""
+    texts: dict[str, tuple[Row, Counter[str]]] = {}
+    for task in table.rows:
+        if vote := VOTES.get(as_text(task.get("answer"))):
+            key = as_text(task.get("text") or task.get("_input_hash") or id(task))
+            texts.setdefault(key, (task, Counter()))[1].update(_votes(task, vote))
+    rows = []
+    for task, margins in texts.values():
+        row = {key: value for key, value in task.items() if key != "answer"}
+        answered = {"label": verdicts(margins)}
+        if "accept" in row:
+            answered["accept"] = answered["label"]
+        rows.append(row | answered)
+    return rows
+
+
+def _votes(task: Row, vote: int) -> dict[str, int]:
+    """An accepted choice says no to the other options. A rejected one says nothing of them."""
+    if not isinstance(chosen := task.get("accept"), list):
+        return {as_text(task["label"]): vote} if task.get("label") is not None else {}
+    names = {
+        as_text(option["id"]): as_text(
+            option["id"] if isinstance(option["id"], str) else option.get("text", option["id"])
+        )
+        for option in task.get("options") or ()
+        if isinstance(option, dict) and "id" in option
+    }
+    others = dict.fromkeys(names.values(), -1) if vote > 0 else {}
+    return others | {names.get(key, key): vote for key in map(as_text, chosen)}

@@ -1,0 +1,151 @@
+"""Which marks join the labels in a column's cells, and which are part of a name."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from mlclf.data.dataset import Labels
+from mlclf.data.labels import clean_label
+from mlclf.errors import InputError
+
+log = logging.getLogger(__name__)
+
+MARKS = (",，", "|｜", ";；", "、", "\n\r\t")  # usually separators; each string is one kind
+DOUBTFUL_MARKS = " /#"  # as often part of a name
+SEPARATOR = re.compile(f"[{''.join(MARKS)}]")
+SPELLED = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n", "none": ""}
+
+# doccano joins labels with one #. PaddleNLP's a##b is a path, and C# is a name.
+PATTERNS = {kind[0]: f"[{kind}]" for kind in MARKS} | {
+    " ": r"\s",
+    "#": r"(?<=[^\s#])#(?=[^\s#,|;])",
+}
+PUNCTUATION = re.compile("[、，]|[,;] ")  # marks as they are written inside a name
+
+Cells = Counter[str]  # each distinct cell, and the number of rows that have it
+
+
+def splitter(marks: Iterable[str]) -> re.Pattern[str]:
+    """The pattern that cuts at these marks, in their plain or full-width form."""
+    return re.compile("|".join(PATTERNS.get(m, re.escape(m)) for m in marks if m) or "(?!)")
+
+
+def find_separators(cells: Cells, expected: str | None = None, spaced: bool = False) -> list[str]:
+    """The marks that separate labels in these cells, or an error where that is in doubt.
+
+    `expected` is the mark of an earlier file or of the tool that wrote this one, and settles any
+    doubt. `spaced` says that the file's format joins labels with spaces.
+    """
+    if expected == "":
+        return []
+    content = "\0".join(cells)
+    present = [mark for mark in PATTERNS if mark != " " and splitter(mark).search(content)]
+    used = [expected] if expected and splitter([expected]).search(content) else []
+    if "#" in present and not _Evidence("#", cells).some_alone:
+        present.remove("#")
+    marks = used + [
+        mark
+        for mark in present
+        if not any(splitter([own]).match(mark) for own in used if own != " ")
+        and mark not in used
+        and not _inside_names(mark, cells, [*present, *used], expected is not None)
+    ]
+    if present and not marks and expected is None:
+        example = next(filter(splitter(present).search, cells))
+        raise _doubt(example, "its pieces never stand alone")
+    if len(marks) > 1 and expected is None:
+        patterns = list(map(splitter, marks))
+        for cell in cells:
+            if sum(bool(pattern.search(cell)) for pattern in patterns) > 1:
+                raise _doubt(cell, "its labels could be joined by more than one mark")
+    if marks or present:
+        return marks
+    doubtful = (mark for mark in DOUBTFUL_MARKS if splitter(mark).search(content))
+    settled = expected is not None
+    return next(([m] for m in doubtful if _separates(m, cells, spaced and m == " ", settled)), [])
+
+
+def remembered_separator(marks: list[str], labels: Iterable[Labels]) -> str | None:
+    """What tells a later file of the same labels where to split, and where not to."""
+    if marks:
+        return marks[0]
+    whole = re.compile(f"[{''.join(MARKS)}{DOUBTFUL_MARKS}]")
+    return "|" if any(map(whole.search, set().union(*set(labels)))) else None
+
+
+class _Evidence:
+    """What the pieces on either side of a mark do in the other cells."""
+
+    def __init__(self, mark: str, cells: Cells, others: Iterable[str] = ()) -> None:
+        cut, cut_others = splitter([mark]).split, splitter(others).split
+        self.names = names = Cells()
+        for cell, count in cells.items():
+            for name in cut_others(cell):
+                names[name.strip()] += count
+        pieces = {name: [piece.strip() for piece in cut(name)] for name in names}
+        self.joined = {name: parts for name, parts in pieces.items() if len(parts) > 1}
+        self.places = Counter(piece for parts in pieces.values() for piece in set(parts) if piece)
+        # Fixed names come again and again; free combinations mostly come once.
+        self.fixed = self.rows(self.joined) >= 3 * len(self.joined)
+
+    def rows(self, names: Iterable[str]) -> int:
+        return sum(self.names[name] for name in names)
+
+    def most(self, names: Iterable[str]) -> bool:
+        return 2 * self.rows(names) >= self.rows(self.joined)
+
+    @property
+    def all_alone(self) -> list[str]:
+        return [n for n, parts in self.joined.items() if all(p in self.names for p in parts)]
+
+    @property
+    def some_alone(self) -> list[str]:
+        return [n for n, parts in self.joined.items() if any(p and p in self.names for p in parts)]
+
+    @property
+    def recombined(self) -> list[str]:
+        return [n for n, parts in self.joined.items() if any(self.places[p] > 1 for p in parts)]
+
+
+def _inside_names(mark: str, cells: Cells, present: list[str], settled: bool) -> bool:
+    """Whether a usual separator is punctuation here, as in "Patio, Lawn & Garden"."""
+    others = [other for other in present if other != mark]
+    own = splitter(mark).search
+    written = any(own(found) for cell in cells for found in PUNCTUATION.findall(cell))
+    if mark in "|\n#" or not (written or (settled and others)):
+        return False
+    evidence = _Evidence(mark, cells, others)
+    if settled and (others or evidence.fixed or len(evidence.joined) < 5):
+        return not evidence.most(evidence.all_alone)
+    return evidence.fixed and not evidence.most(evidence.recombined)
+
+
+def _separates(mark: str, cells: Cells, spaced: bool, settled: bool) -> bool:
+    """A space or a slash separates labels if the pieces also turn up as labels of their own."""
+    clean = Cells()
+    for cell, count in cells.items():
+        clean[clean_label(cell)] += count
+    evidence = _Evidence(mark, clean)
+    if not evidence.joined:
+        return False
+    ids = mark == " " and all(re.fullmatch(r"[\d.]+|True|False", p) for p in evidence.places)
+    alone = evidence.some_alone
+    if ids or len(evidence.all_alone) >= 5 or (spaced and (alone or not evidence.fixed)):
+        return True
+    if settled:
+        return False
+    if alone or (evidence.recombined and (mark == "#" or not evidence.fixed)):
+        raise _doubt((alone or evidence.recombined)[0], "it could be one label or several")
+    log.info(
+        f"Labels such as {next(iter(evidence.joined))!r} are kept whole. "
+        f"If they are several, pass --label-separator {mark!r}."
+    )
+    return False
+
+
+def _doubt(cell: str, cause: str) -> InputError:
+    return InputError(
+        f"the label cell {cell[:80]!r} is in doubt, as {cause}. Say what joins labels with "
+        "--label-separator: a character, 'space', or 'none' for one label per cell"
+    )
