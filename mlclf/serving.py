@@ -4,12 +4,15 @@ import asyncio
 import io
 from collections import deque
 from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any
 
 import orjson
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import mlclf
@@ -17,14 +20,25 @@ from mlclf.classifier import TextClassifier
 from mlclf.data.writers import JsonWriter
 from mlclf.model import Answers
 from mlclf.predictions import answer_columns
+from mlclf.threads import share_threads
+
+_FEW_SCORES = 10_000  # writing more on the event loop would hold up every other request
 
 
 class Query(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     # With a constraint, pydantic also refuses lone surrogates, which no answer could echo.
-    texts: list[Annotated[str, Field(min_length=0)]]
+    texts: list[Annotated[str, Field(min_length=0)]] = Field(fail_fast=True)
     top: StrictInt | None = Field(None, ge=1, description="Give only this many scores, or spans.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _first_keys(cls, body: Any) -> Any:
+        """One unknown key is enough to refuse a body, and an error for each would take seconds."""
+        if not isinstance(body, dict):
+            return body
+        return dict(islice(body.items(), len(cls.model_fields) + 1))
 
 
 class Prediction(BaseModel):
@@ -32,6 +46,7 @@ class Prediction(BaseModel):
     labels: list[Any] = Field(description="Likeliest first.")
     scores: dict[str, float]
     no_known_token: bool | None = Field(None, description="There only when it is true.")
+    cut: bool | None = Field(None, description="There only if the text ran past max_tokens.")
     review: bool | None = Field(None, description="There if the model has a rule for review.")
 
 
@@ -57,15 +72,20 @@ def create_app(classifier: TextClassifier, max_batch: int, max_body: int) -> Fas
     async def predict(query: Query) -> Response:
         """Each text's labels and scores, as `mlclf predict` gives them."""
         answers = await batcher.answer(texts_of(query))
-        return _json({"predictions": _rows(query.texts, answers, classes, query.top)})
+        rows = partial(_rows, query.texts, answers, classes, query.top)
+        large = answers.scores.size > _FEW_SCORES
+        return _json({"predictions": await asyncio.to_thread(rows) if large else rows()})
 
     @app.post("/explain")
     async def explain(query: Query) -> Response:
         """The spans that drove each predicted label: eight, unless `top` is given."""
         texts = texts_of(query)
+
+        def explanations() -> list[dict[str, Any]]:
+            return [one.as_dict(query.top or 8) for one in mlclf.explain(classifier, texts)]
+
         async with explaining:  # one at a time, so that they cannot crowd out predictions
-            explanations = await asyncio.to_thread(mlclf.explain, classifier, texts)
-        return _json({"explanations": [one.as_dict(query.top or 8) for one in explanations]})
+            return _json({"explanations": await asyncio.to_thread(explanations)})
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -73,6 +93,13 @@ def create_app(classifier: TextClassifier, max_batch: int, max_body: int) -> Fas
         return {"status": "ok", "model": classifier.model, "labels": classes}
 
     return app
+
+
+def load_app(folder: Path, device: str, max_batch: int, max_body: int, workers: int = 1) -> FastAPI:
+    """The app for a saved model, in one of so many processes that share the machine's cores."""
+    if workers > 1:
+        share_threads(workers)
+    return create_app(mlclf.load(folder, device=device), max_batch, max_body)
 
 
 class _Batcher:
@@ -120,7 +147,10 @@ class _BodyLimit:
 
         async def counted() -> Message:
             nonlocal size
-            message = await receive()
+            try:
+                message = await receive()
+            except asyncio.CancelledError:  # the server is stopping, and the client has stalled
+                raise HTTPException(408, "The request did not arrive in full.") from None
             size += len(message.get("body", b""))
             if size > self.limit:
                 raise HTTPException(413, f"Send at most {self.limit:,} bytes.")

@@ -31,6 +31,13 @@ def set_threads(count: int | None = None) -> None:
     _this_thread.applied = _requested
 
 
+def share_threads(processes: int) -> None:
+    """Keep to this process's share of the cores."""
+    from joblib import cpu_count  # which knows a container's quota
+
+    set_threads(max(1, (_requested or _omp_num_threads() or cpu_count()) // processes))
+
+
 def apply_to_this_thread() -> None:
     """numba keeps a count for each thread, so every parallel kernel calls this first."""
     if getattr(_this_thread, "applied", 0) != _requested:

@@ -1,5 +1,10 @@
 import asyncio
 import json
+import re
+import socket
+import subprocess
+import sys
+import threading
 from dataclasses import replace
 
 import pytest
@@ -121,3 +126,64 @@ def test_the_command_listens_on_loopback(folder, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", lambda _, s: hosts.append(s[0].getsockname()[0]))
     CliRunner().invoke(cli, ["serve", str(folder), "--port", "0"], catch_exceptions=False)
     assert hosts == ["127.0.0.1"]
+
+
+@pytest.mark.parametrize(
+    "body", [{"texts": [0] * 1000}, {"texts": [], **{f"key{n}": 0 for n in range(1000)}}]
+)
+def test_a_body_with_many_faults_is_refused_at_the_first(body):
+    from pydantic import ValidationError
+
+    from mlclf.serving import Query
+
+    with pytest.raises(ValidationError) as refusal:
+        Query.model_validate(body)
+    assert refusal.value.error_count() <= 2
+
+
+def test_health_answers_while_a_large_answer_is_written(model, monkeypatch):
+    from mlclf import serving
+
+    writing, healthy, rows = threading.Event(), threading.Event(), serving._rows
+
+    def held_rows(*arguments):
+        writing.set()
+        assert healthy.wait(30)
+        return rows(*arguments)
+
+    async def ask():
+        transport = httpx.ASGITransport(serving.create_app(model, 5000, 100_000))
+        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
+            large = asyncio.create_task(client.post("/predict", json={"texts": ["退款"] * 2000}))
+            await asyncio.to_thread(writing.wait, 30)
+            assert (await client.get("/health")).status_code == 200
+            healthy.set()
+            return (await large).json()["predictions"]
+
+    monkeypatch.setattr(serving, "_rows", held_rows)
+    assert len(asyncio.run(ask())) == 2000
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_command_answers_and_stops_although_a_client_stalls(folder, model, workers):
+    command = [sys.executable, "-m", "mlclf", "serve", folder, "--port=0", f"--workers={workers}"]
+    with (
+        subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server,
+        socket.socket() as stalled,
+    ):
+        try:
+            port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
+            stalled.connect(("127.0.0.1", port))
+            stalled.sendall(b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
+            with httpx.Client(timeout=120, trust_env=False) as client:
+                response = client.post(f"http://127.0.0.1:{port}/predict", json={"texts": TEXTS})
+            assert [row["labels"] for row in response.json()["predictions"]] == model.predict(TEXTS)
+        finally:
+            server.terminate()
+        assert "Traceback" not in server.communicate(timeout=120)[1]
+
+
+def test_a_missing_model_is_one_error_however_many_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr("mlclf.serving.share_threads", lambda workers: None)
+    with pytest.raises(mlclf.InputError, match="no model in"):
+        CliRunner().invoke(cli, ["serve", str(tmp_path), "--workers=2"], catch_exceptions=False)

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -11,6 +12,8 @@ from mlclf.cli.training import ModelFolder
 from mlclf.errors import import_extra
 
 log = logging.getLogger(__name__)
+
+_SECONDS_TO_FINISH = 5  # after SIGTERM or Ctrl-C, so that a stalled client cannot keep us running
 
 
 @command
@@ -23,17 +26,27 @@ def serve(
     max_batch: Annotated[int, Option(min=1, help="The most texts in a request.")] = 1000,
     max_body: Annotated[int, Option(min=1, help="The most bytes in a request.")] = 2_000_000,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    workers: Annotated[int, Option(min=1, help="Processes, each with a copy of the model.")] = 1,
 ) -> None:
     """Answer /predict, /explain and /health over HTTP."""
     import_extra("fastapi", "serve")
     uvicorn = import_extra("uvicorn", "serve")
-    import mlclf
-    from mlclf.serving import create_app
+    from uvicorn.supervisors import Multiprocess
 
-    app = create_app(mlclf.load(model, device=device), max_batch, max_body)
+    from mlclf.serving import load_app
+
+    load = partial(load_app, model, device, max_batch, max_body, workers)
+    # Even with workers it is loaded here first: a bad model is one error, and kernels compile once.
+    app = load()
+    options = {"log_level": "warning", "timeout_graceful_shutdown": _SECONDS_TO_FINISH}
     # Our own socket makes a busy port a plain error, and tells which port 0 became.
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     with socket.create_server((host, port), family=family) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         log.info(f"Serving {model} at http://{shown}:{listener.getsockname()[1]}")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        if workers == 1:
+            uvicorn.Server(uvicorn.Config(app, **options)).run([listener])
+        else:
+            del app
+            config = uvicorn.Config(load, factory=True, workers=workers, **options)
+            Multiprocess(config, [listener]).run()
