@@ -12,6 +12,7 @@ from mlclf.data.table import draw
 from mlclf.errors import InputError
 
 TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W\d\u3400-\u9fff]+)")  # Chinese pairs, or words
+MAX_RUNS = 20  # one for each person who was given a part of the sheet
 SAMPLE = 500  # texts of each kind
 
 
@@ -30,10 +31,7 @@ def unlabelled_rows(
     if explicit >= 5:
         return blank, "other rows have an empty list"
     if run := _long_runs(blank, len(labelled)):
-        auc, error = _separability(texts, sorted({*labelled, *blank}.difference(run)), run)
-        # Sorting by label makes a run of real blanks. Otherwise texts may just drift with time.
-        grouped = len(list(groupby(labels[row] for row in labelled))) < len(set(labels))
-        if auc - 2 * error > (0.55 if grouped else 0.75):
+        if len(run) == len(blank) and _looks_sorted(texts, labels, labelled, run):
             raise _doubt(len(run), "They come in a run, but their texts differ from the rest")
         return run, "they come in a run"
     share = len(blank) / (len(blank) + len(labelled))
@@ -42,7 +40,7 @@ def unlabelled_rows(
     auc, error = _separability(texts, labelled, blank)
     if auc > 0.5 + max(3 * error, 0.08):
         return [], "their texts differ from the labelled ones"
-    if auc + 2 * error < 0.62:
+    if max(auc, 0.5) + 2 * error < 0.62:
         return blank, "their texts read like the labelled ones"
     if share < 0.25:
         return [], "they are few"
@@ -50,14 +48,25 @@ def unlabelled_rows(
 
 
 def _long_runs(blank: list[int], labelled: int) -> list[int]:
-    """The rows of the runs that are far too long for the rate of blanks elsewhere."""
+    """The rows of the runs that are far longer than the rest, and than chance would make them."""
     offsets = groupby(enumerate(blank), lambda pair: pair[1] - pair[0])
-    runs = [[row for _, row in pairs] for _, pairs in offsets]
-    least = max(5, len(blank) / 20)
-    short = [len(run) for run in runs if len(run) < least]
-    rate = (sum(short) + 1) / (sum(short) + labelled + 2)
-    least = max(least, 4 * max(short, default=0), math.log(1e-6) / math.log(rate))
-    return [row for run in runs if len(run) >= least for row in run]
+    runs = sorted(([row for _, row in pairs] for _, pairs in offsets), key=len, reverse=True)
+    lengths = [*map(len, runs), 0]
+    for count in range(min(len(runs), MAX_RUNS), 0, -1):
+        shortest, others = lengths[count - 1], sum(lengths[count:])
+        rate = (others + 1) / (others + labelled + 2)
+        if shortest >= max(5, 4 * lengths[count]) and rate**shortest < 1e-6:
+            return sorted(chain(*runs[:count]))
+    return []
+
+
+def _looks_sorted(
+    texts: Sequence[str], labels: Sequence[Labels], labelled: list[int], run: list[int]
+) -> bool:
+    """Sorting by label makes a run of real blanks. Unsorted texts may just drift with time."""
+    grouped = len(list(groupby(labels[row] for row in labelled))) < len(set(labels))
+    auc, error = _separability(texts, labelled, run)
+    return auc - 2 * error > (0.55 if grouped else 0.75)
 
 
 def _separability(texts: Sequence[str], first: list[int], second: list[int]) -> tuple[float, float]:

@@ -48,7 +48,7 @@ def text_columns(table: Table, options: ReadOptions, taken: Collection[str | Non
     """The text's columns, none of them `taken`. A title is joined to its body."""
     if options.text_columns:
         return asked_columns(table, options.text_columns)
-    free = _free(table, taken)
+    free = _free(table, [*taken, *table.hints.labels])
     return (
         _remembered_texts(table, options.remembered or Layout(), free)
         or [column for column in table.hints.texts if column in free]
@@ -166,6 +166,8 @@ def _remembered_labels(
     found = [column for name in layout.label_columns if (column := _find(table, name))]
     if not found or any(column in table.columns and column not in free for column in found):
         return []
+    if table.hints.labels and set(found) <= set(table.columns) and not _filled(rows, found):
+        return []
     if len(layout.label_columns) > 1 and holds_flags(column_values(rows, found[0])):
         if unused := [c for c in _flag_columns(rows, free) if c not in found]:
             log.info(f"The model has no label {quoted(unused)}. To read it, use --label-column.")
@@ -199,16 +201,14 @@ def _evident_labels(table: Table, rows: Sequence[Row], free: list[str]) -> list[
     """Columns with a label's name, or 0/1 columns, where nothing else fits as well."""
     *sure, likely = ([c for c in free if names.stem(_key(table, c)) in s] for s in names.LABELS)
     for tier in sure:
-        columns = [column for column in tier if Content(table, column).could_be_labels]
+        columns = _agreeing(table, tier)
         if tier and len({names.stem(column) for column in columns}) != 1:
             raise _in_doubt(table, "label", columns or _rivals(table, free))
         if tier:
             return _leaves(table, columns) + _run_on(table, rows, columns[-1])
     flags = _flag_columns(rows, free)
-    likely = likely or [
-        column for column in free if names.LABEL_ENDING.fullmatch(names.stem(column))
-    ]
-    likely = [column for column in likely if Content(table, column).could_be_labels]
+    similar = [column for column in free if names.LABEL_ENDING.fullmatch(names.stem(column))]
+    likely = _agreeing(table, likely) or _agreeing(table, similar)
     if len(flags) > 1:
         others = [column for column in free if column not in flags]
         if rivals := [c for c in _filled(rows, others) if c in likely] or _rivals(table, others):
@@ -232,6 +232,10 @@ def _only_other_column(table: Table, free: list[str]) -> list[str]:
     if len(rest) == 1 and (not table.named or len(free) == 1) and contents[rest[0]].is_names:
         return rest
     raise _in_doubt(table, "label", [])
+
+
+def _agreeing(table: Table, columns: list[str]) -> list[str]:
+    return [column for column in columns if Content(table, column).could_be_labels]
 
 
 def _filled(rows: Sequence[Row], columns: list[str]) -> list[str]:

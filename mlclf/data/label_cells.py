@@ -14,17 +14,18 @@ from mlclf.data.dataset import Labels
 from mlclf.data.flags import NOT_JUDGED, Judgements, flag, holds_flags, spelling
 from mlclf.data.label_ids import name_ids
 from mlclf.data.labels import as_text, check_label_count, clean_label, printable
+from mlclf.data.nested import structure
 from mlclf.data.options import ReadOptions
 from mlclf.data.separators import MARKS, SEPARATOR, SPELLED, find_separators, splitter
 from mlclf.errors import InputError
 
-__all__ = ["MARKS", "SEPARATOR", "Labels", "flag", "holds_flags", "joined_columns", "structure"]
+__all__ = ["MARKS", "SEPARATOR", "Labels", "flag", "holds_flags", "joined_columns"]
 
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:{QUOTED}[\s,，]*)*[\])}}]")
 NESTED = re.compile(rf"\[\s*[\[({{]|\{{\s*{QUOTED}\s*:")
 BRACKETED = re.compile(r"\[[^\[\]]*\]|\([^()]*,[^()]*\)")
-VECTOR_ITEM = re.compile(r"[01](\.0*)?|true|false|nan|none|null|\?|")
+VECTOR_ITEM = re.compile(r"[01](\.0*)?|true|false|t|f|nan|none|null|\?|")
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#REF!", "#VALUE!"}
 
 
@@ -95,17 +96,6 @@ def _listed_labels(
         [labels[cell] for cell in cells], by_row, rows_with(blank), rows_with(pending)
     )
     return found, marks
-
-
-def structure(cell: Any) -> Any:
-    """The list or object that a table's cell spells out in JSON or Python; else the cell."""
-    if isinstance(cell, str) and cell.startswith(("[", "{")):
-        for parse in json.loads, ast.literal_eval:
-            try:
-                return parse(cell)
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
-    return cell
 
 
 def _hashable(value: Any) -> str | tuple[Any, ...]:

@@ -3,7 +3,9 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain
 
 from mlclf.data.dataset import Labels
 from mlclf.data.labels import clean_label
@@ -12,7 +14,7 @@ from mlclf.errors import InputError
 log = logging.getLogger(__name__)
 
 MARKS = (",，", "|｜", ";；", "、", "\n\r\t")  # usually separators; each string is one kind
-DOUBTFUL_MARKS = " /#"  # as often part of a name
+DOUBTFUL_MARKS = "# /"  # as often part of a name
 SEPARATOR = re.compile(f"[{''.join(MARKS)}]")
 SPELLED = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n", "none": ""}
 
@@ -22,6 +24,7 @@ PATTERNS = {kind[0]: f"[{kind}]" for kind in MARKS} | {
     "#": r"(?<=[^\s#])#(?=[^\s#,|;])",
 }
 PUNCTUATION = re.compile("[、，]|[,;] ")  # marks as they are written inside a name
+IDS = re.compile(r"(?:[\d. #]|True|False|nan)+")
 
 Cells = Counter[str]  # each distinct cell, and the number of rows that have it
 
@@ -77,17 +80,20 @@ def remembered_separator(marks: list[str], labels: Iterable[Labels]) -> str | No
 class _Evidence:
     """What the pieces on either side of a mark do in the other cells."""
 
-    def __init__(self, mark: str, cells: Cells, others: Iterable[str] = ()) -> None:
-        cut, cut_others = splitter([mark]).split, splitter(others).split
-        self.names = names = Cells()
-        for cell, count in cells.items():
-            for name in cut_others(cell):
-                names[name.strip()] += count
-        pieces = {name: [piece.strip() for piece in cut(name)] for name in names}
-        self.joined = {name: parts for name, parts in pieces.items() if len(parts) > 1}
-        self.places = Counter(piece for parts in pieces.values() for piece in set(parts) if piece)
+    def __init__(self, mark: str, cells: Cells, others: Sequence[str] = ()) -> None:
+        self.pattern, self.names = splitter([mark]), cells
+        if others:
+            self.names, cut = Cells(), splitter(others).split
+            for cell, count in cells.items():
+                for name in cut(cell):
+                    self.names[name.strip()] += count
+        self.joined = list(filter(self.pattern.search, self.names))
         # Fixed names come again and again; free combinations mostly come once.
         self.fixed = self.rows(self.joined) >= 3 * len(self.joined)
+
+    @cached_property
+    def pieces(self) -> dict[str, set[str]]:
+        return {name: set(map(str.strip, self.pattern.split(name))) - {""} for name in self.joined}
 
     def rows(self, names: Iterable[str]) -> int:
         return sum(self.names[name] for name in names)
@@ -97,15 +103,16 @@ class _Evidence:
 
     @property
     def all_alone(self) -> list[str]:
-        return [n for n, parts in self.joined.items() if all(p in self.names for p in parts)]
+        return [name for name, pieces in self.pieces.items() if self.names.keys() >= pieces]
 
     @property
     def some_alone(self) -> list[str]:
-        return [n for n, parts in self.joined.items() if any(p and p in self.names for p in parts)]
+        return [n for n, pieces in self.pieces.items() if any(p in self.names for p in pieces)]
 
     @property
     def recombined(self) -> list[str]:
-        return [n for n, parts in self.joined.items() if any(self.places[p] > 1 for p in parts)]
+        places = Counter(chain(self.names, *self.pieces.values()))
+        return [name for name, pieces in self.pieces.items() if any(places[p] > 1 for p in pieces)]
 
 
 def _inside_names(mark: str, cells: Cells, present: list[str], settled: bool) -> bool:
@@ -129,16 +136,20 @@ def _separates(mark: str, cells: Cells, spaced: bool, settled: bool) -> bool:
     evidence = _Evidence(mark, clean)
     if not evidence.joined:
         return False
-    ids = mark == " " and all(re.fullmatch(r"[\d.]+|True|False", p) for p in evidence.places)
+    if len(evidence.all_alone) >= 5 or (mark != "/" and all(map(IDS.fullmatch, evidence.joined))):
+        return True
     alone = evidence.some_alone
-    if ids or len(evidence.all_alone) >= 5 or (spaced and (alone or not evidence.fixed)):
+    if spaced and (alone or not evidence.fixed):
         return True
     if settled:
         return False
-    if alone or (evidence.recombined and (mark == "#" or not evidence.fixed)):
-        raise _doubt((alone or evidence.recombined)[0], "it could be one label or several")
+    suspects = alone or ([] if evidence.fixed else evidence.recombined)
+    if mark == "#":  # seldom inside a name, unless a number follows
+        suspects += [name for name in evidence.joined if re.search(r"#\D", name)]
+    if suspects:
+        raise _doubt(suspects[0], "it could be one label or several")
     log.info(
-        f"Labels such as {next(iter(evidence.joined))!r} are kept whole. "
+        f"Labels such as {evidence.joined[0]!r} are kept whole. "
         f"If they are several, pass --label-separator {mark!r}."
     )
     return False

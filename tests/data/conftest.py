@@ -1,3 +1,6 @@
+import csv
+import io
+import json
 import logging
 
 import pytest
@@ -47,3 +50,38 @@ def run():
         return result.stdout
 
     return run
+
+
+@pytest.fixture
+def data(save):
+    """Read content as a labelled file. A list is written as JSON lines."""
+
+    def data(content, name=None, **options):
+        if isinstance(content, list):
+            content, name = "".join(json.dumps(row) + "\n" for row in content), name or "data.jsonl"
+        return read_dataset(save(content, name or "data.csv"), ReadOptions(**options))
+
+    return data
+
+
+@pytest.fixture
+def sheet():
+    """Rows as CSV."""
+
+    def sheet(*rows, delimiter=","):
+        csv.writer(file := io.StringIO(), delimiter=delimiter).writerows(rows)
+        return file.getvalue()
+
+    return sheet
+
+
+@pytest.fixture
+def tickets():
+    """Thirty distinct texts, each with one or two of three labels."""
+    faults = {
+        "late": "my order is late",
+        "broken": "the lid is cracked",
+        "refund": "I want it back",
+    }
+    sets = [("late",), ("broken",), ("late", "refund"), ("refund",), ("broken", "refund")] * 6
+    return [(f"{' and '.join(map(faults.get, own))}, no. {n}", own) for n, own in enumerate(sets)]

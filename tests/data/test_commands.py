@@ -35,6 +35,16 @@ def test_inspect(run, save):
     assert "'好': a / a, b" in run("inspect", save(LABELLED), other)
 
 
+def test_escape_codes_do_not_reach_the_terminal(run, save, notes):
+    name = "\x1b[2Ja\x9b"
+    path = save(f"text,{name},b\none,1,0\none,0,1\n")
+    shown = run("inspect", path) + (as_json := run("inspect", path, "--json"))
+    with pytest.raises(InputError) as refusal:
+        run("inspect", path, "--label-column", "absent")
+    assert {"\x1b", "\x9b"}.isdisjoint(shown + "".join(notes.messages) + str(refusal.value))
+    assert name in json.loads(as_json)["label_counts"]
+
+
 def test_inspect_reads_a_pipe_and_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "mlclf", "inspect", "-", "--json"]
     result = subprocess.run(command, input=LABELLED.encode(), capture_output=True, check=True)

@@ -4,13 +4,23 @@ import gzip
 import io
 import json
 import zipfile
+from datetime import datetime
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from mlclf.data import ReadOptions, files, limits, read_dataset, read_lines, read_texts, read_toml
+from mlclf.data import (
+    ReadOptions,
+    files,
+    limits,
+    read_dataset,
+    read_lines,
+    read_records,
+    read_texts,
+    read_toml,
+)
 from mlclf.errors import InputError
 
 ROWS = [("快递太慢了", ("物流", "服务")), ("The screen broke", ("质量",)), ("谢谢你们", ())]
@@ -110,6 +120,20 @@ def test_an_encoding_that_shows_late_is_found(read):
     assert read(content.encode("gbk"))[-1] == ("快递太慢了还没有到", ("物流",))
 
 
+@pytest.mark.parametrize("line", ["OK，好的，再见！", "it isn’t here", "na\ufffdve", "é"])
+@pytest.mark.parametrize("before", [0, 40_000])
+def test_valid_utf8_is_utf8(save, line, before):
+    assert read_texts(save("plain letters\n" * before + line, "a.txt"))[-1] == line
+
+
+@pytest.mark.parametrize("text", ["快递太慢了，还没有到", "it hasn’t come"])
+@pytest.mark.parametrize("rows", [50, 30_000])
+def test_a_bad_byte_is_reported_with_its_line(read, text, rows):
+    content = ("text,label\n" + f"{text},a\n" * rows).encode() + b"caf\xe9,a\nlast,a\n"
+    with pytest.raises(InputError, match=f"line {rows + 2}: a byte here is not text in UTF-8"):
+        read(content)
+
+
 def test_an_encoding_can_be_named(read):
     content = "text,label\nこんにちは,挨拶\n".encode("shift_jis")
     assert read(content, encoding="shift_jis") == [("こんにちは", ("挨拶",))]
@@ -138,6 +162,11 @@ def test_tabs_inside_texts_need_their_column_named(read):
     assert read(content, "a.txt", overflow_column="1")[1] == ("东西\t很好\t用", ("0",))
 
 
+def test_tabs_inside_texts_are_seen_where_the_labels_recur(read):
+    rows = [(f"text\tnumber {n}" if n % 7 == 3 else f"text {n}", ("ab"[n % 2],)) for n in range(40)]
+    assert read("".join(f"{text}\t{own[0]}\t\t\n" for text, own in rows), "a.txt") == rows
+
+
 def test_merged_cells_count_in_every_row(read):
     grid = [["label", "text"], ["a", "one"], [None, "two"], [None, "three"]]
     rows = read(workbook(merge="A2:A3", data=grid), "a.xlsx")
@@ -155,6 +184,37 @@ def test_several_sheets_of_data_need_a_choice(read):
     with pytest.raises(InputError, match=r"train, test.*--sheet"):
         read(book, "a.xlsx")
     assert read(book, "a.xlsx", sheet="test") == ROWS[:1]
+
+
+def test_rows_that_go_on_in_another_sheet(read, tickets):
+    rows = [[text, "|".join(own)] for text, own in tickets]
+    first, legend = [GRID[0], *rows[:15]], [["Comes after its day", "late"], ["In bits", "broken"]]
+    assert read(workbook(a=first, b=rows[15:], notes=[["Ask Ann"]]), "a.xlsx") == tickets
+    with pytest.raises(InputError, match="--sheet 'a,b'"):
+        read(workbook(a=first, b=legend), "a.xlsx")
+    swapped = [row[::-1] for row in [GRID[0], *rows[15:]]]
+    assert read(workbook(a=first, b=swapped), "a.xlsx", sheet="a,b") == tickets
+
+
+def test_formulas_with_no_stored_value(read):
+    grid = [["text", "labels", "size"], ["one", '="a|b"', "=LEN(A2)"]]
+    assert read(workbook(data=grid), "a.xlsx") == [("one", ("a", "b"))]
+    for grid in (
+        [["text", "labels"], ["one", "a"], ["two", "=B2"]],
+        [["text", "labels"], ["one", "a"], ["=A2", "b"]],
+        [["text", "a", "b", "c"], ["one", 1, 0, "=1-B2"]],
+    ):
+        with pytest.raises(InputError, match="formulas with no stored value"):
+            read(workbook(data=grid), "a.xlsx")
+
+
+def test_parquet_times_finer_than_pythons(tmp_path):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    when = arrow.array([1_000_001_001], arrow.timestamp("ns"))
+    table = arrow.table({"text": ["one"], "label": ["a"], "when": when})
+    parquet.write_table(table, tmp_path / "a.parquet")
+    value = read_records(tmp_path / "a.parquet").rows[0]["when"]
+    assert (type(value), value) == (datetime, datetime(1970, 1, 1, 0, 0, 1, 1))
 
 
 def test_a_folder_per_class(save, tmp_path):

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,6 +117,8 @@ def test_split_by_time(run, orders, tmp_path):
         ["2024年2月1日", "2024年2月1日 9:30", "2024年10月1日"],
         ["02/01/2024", "13/01/2024", "01/02/2024"],
         ["01/02/2024", "01/13/2024", "02/01/2024"],
+        ["98/12/31", "99/01/30 9:00", "01/01/15"],
+        ["23年12月1日", "24年1月5日", "24年2月1日"],
         ["31 Jan 2024", "2024-02-01T09:00+08:00", "2024-02-01T02:00Z"],
     ],
 )
@@ -123,7 +127,16 @@ def test_times_sort_in_time(times):
     assert first < second < third
 
 
-@pytest.mark.parametrize("times", [["01/02/2024", "03/04/2024"], ["2024-01-01", ""], ["soon"]])
+@pytest.mark.parametrize("form", ["%y/%m/%d", "%d.%m.%y", "%m-%d-%y"])
+def test_two_digit_years(form):
+    days = [date(2023, 11, 1) + timedelta(5 * step) for step in range(30)]
+    keys = time_keys([day.strftime(form) for day in days], "when")
+    assert keys == sorted(set(keys))
+
+
+@pytest.mark.parametrize(
+    "times", [["01/02/2024", "03/04/2024"], ["24/01/15", "23/02/20"], ["2024-01-01", ""], ["soon"]]
+)
 def test_unclear_times_are_refused(times):
     with pytest.raises(InputError, match="'when'"):
         time_keys(times, "when")
@@ -137,6 +150,52 @@ def test_split_overwrites_nothing_unasked(run, orders, save, tmp_path):
     with pytest.raises(InputError, match="also the input"):
         run("split", source, "-o", tmp_path, "--overwrite")
     assert (sorted(tmp_path.iterdir()), mine.read_text()) == ([source, mine], "mine")
+
+
+def test_texts_that_a_model_cannot_tell_apart_stay_together(run, save, sheet, tmp_path):
+    forms = ["Item {} 坏了 call 13800138000", "ITEM {} 壞了  call 13900139000"]
+    rows = [(form.format(n), "a", n) for form in forms for n in range(30)]
+    run("split", save(sheet(["text", "label", "n"], *rows)), "-o", tmp_path)
+    assert sum(len({row["n"] for row in rows}) for rows in parts(tmp_path)) == 30
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_new_split_leaves_no_stale_part(run, orders, save, tmp_path):
+    run("split", orders, "-o", out := tmp_path / "out")
+    save('{"text": "an official test", "labels": ["a"]}\n', "out/test.jsonl")
+    with pytest.raises(InputError, match="--overwrite"):
+        run("split", orders, "-o", out, "--format", "tsv")
+    run("split", orders, "-o", out, "--overwrite", "--dev", 0)
+    assert sorted(contents(out)) == ["test.csv", "test.jsonl", "train.csv"]
+    run("split", orders, "-o", out, "--overwrite", "--test", 0, "--format", "parquet")
+    assert sorted(contents(out)) == ["dev.parquet", "test.jsonl", "train.parquet"]
+
+
+@pytest.mark.parametrize(("owner", "step", "failing"), [(os, "fsync", 3), (Path, "replace", 8)])
+def test_a_split_replaces_all_its_parts_or_none(run, orders, monkeypatch, owner, step, failing):
+    run("split", orders, "-o", out := orders.parent / "out")
+    before, real, calls = contents(out), getattr(owner, step), iter(range(1, 99))
+
+    def fail_once(*arguments):
+        if next(calls) == failing:
+            raise OSError("No space left on device")
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, step, fail_once)
+    with pytest.raises(OSError, match="No space"):
+        run("split", orders, "-o", out, "--overwrite", "--seed", 1)
+    assert contents(out) == before
+
+
+def test_rows_not_labelled_yet_stay_so_in_training(run, save, sheet, tickets, tmp_path):
+    rows = [(text, "|".join(own) * (n < 20)) for n, (text, own) in enumerate(tickets)]
+    run("split", save(sheet(["text", "labels"], *rows)), "-o", tmp_path)
+    train = read_records(tmp_path / "train.csv").dataset
+    assert train.unlabelled == [text for text, _ in rows[20:]]
+    assert sum(map(len, parts(tmp_path))) == 20
 
 
 def test_a_split_is_the_same_under_any_hash_seed_and_locale(orders, tmp_path):

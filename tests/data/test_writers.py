@@ -1,6 +1,8 @@
 """What is written reads back, stays text in a spreadsheet, and harms no other file."""
 
 import csv
+import gc
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from mlclf.data import (
     ReadOptions,
     atomic_write,
+    check_output,
     clean_labels,
     open_writer,
     read_records,
@@ -95,3 +98,61 @@ def test_a_replaced_file_stays_private(save):
     with atomic_write(path) as file:
         file.write(b"new")
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_no_output_replaces_another_kind_of_file(save, tmp_path):
+    for name, content in ("model.json", '{\n "format": 1\n}\n'), ("notes.txt", "mine"), ("a", "b"):
+        with pytest.raises(InputError, match="another kind of file"):
+            write_rows(save(content, name), [{"text": "new"}])
+        assert (tmp_path / name).read_text() == content
+    with pytest.raises(InputError, match=r"another kind.*\.html"):
+        check_output(save("text,labels"), [".html"])
+    for text in "old", "new":
+        write_rows(tmp_path / "answers.json", [{"text": text}])
+    assert (tmp_path / "answers.json").read_text() == '{"text":"new"}\n'
+
+
+def test_outputs_that_cannot_be_written(save, tmp_path):
+    (locked := save("mine")).chmod(0o444)
+    inside = save("{}", "model/notes.csv")
+    for path, message in {
+        locked: "read-only",
+        locked / "a.csv": "not a folder",
+        tmp_path: "is a folder",
+        inside: "part of the input",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            check_output(path, [".csv"], inputs=[inside.parent])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".csv.gz"])
+@pytest.mark.parametrize("count", [1, 500])
+def test_a_full_disk_gives_one_error(tmp_path, suffix, count):
+    import resource
+
+    rows = [{"text": np.random.default_rng(row).bytes(300).hex()} for row in range(count)]
+    write_rows(path := tmp_path / f"a{suffix}", [{"text": "earlier"}])
+    earlier, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000 if suffix == ".xlsx" else 300, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            write_rows(path, rows)
+        gc.collect()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], earlier)
+
+
+def test_a_parquet_columns_type_fits_all_its_batches(tmp_path):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    first = {"labels": [], "note": None, "size": 1, "id": 7}
+    second = {"labels": ["a"], "note": True, "size": 0.5, "id": "x"}
+    with open_writer(tmp_path / "a.parquet", list(first), classes=["a"]) as writer:
+        writer.write([first], np.array([[0.25]], np.float32))
+        writer.write([second], np.array([[0.1]], np.float32))
+    assert parquet.read_table(tmp_path / "a.parquet").to_pylist() == [
+        first | {"id": "7", "score:a": 0.25},
+        second | {"score:a": 0.1},
+    ]

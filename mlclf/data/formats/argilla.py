@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mlclf.data.formats.votes import majority
-from mlclf.data.label_cells import structure
+from mlclf.data.nested import as_list, as_object, as_objects
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import Hints, Row, Table
 
@@ -20,10 +20,12 @@ def recognise(table: Table, options: ReadOptions, labelled: bool) -> str | None:
     if {"annotation", "annotation_agent"} <= columns:  # version 1's text classification
         table.hints = Hints(labels=["annotation"], blank_labels="unlabelled")
         return "Argilla"
-    nested = {"fields", "responses"} <= columns and isinstance(table.head[0].get("fields"), dict)
+    nested = {"fields", "responses"} <= columns and any(
+        as_object(r.get("fields")) for r in table.head
+    )
     if not (nested or any(column.endswith(".responses") for column in columns)):
         return None
-    rows = ((row.get("fields") or {}) | row for row in table.rows) if nested else table.rows
+    rows = (as_object(row.get("fields")) | row for row in table.rows) if nested else table.rows
     questions: list[str] = []
     if labelled:
         records = list(rows)
@@ -33,7 +35,7 @@ def recognise(table: Table, options: ReadOptions, labelled: bool) -> str | None:
         rows = (dict.fromkeys(questions, "?") | own | record for record, own in pairs)
     table.set_rows(rows)
     ignored = frozenset(filter(BOOKKEEPING.fullmatch, table.columns))
-    table.hints = Hints(labels=questions, ignored=ignored)
+    table.hints = Hints(labels=questions, ignored=ignored, blank_labels="none")
     return "Argilla"
 
 
@@ -47,14 +49,10 @@ def _answers(record: Row) -> Iterator[tuple[str, Any]]:
 
 
 def _responses(record: Row) -> Iterator[tuple[str, list[Row]]]:
-    if isinstance(nested := record.get("responses"), dict):
-        yield from ((question, own or []) for question, own in nested.items())
+    for question, own in as_object(record.get("responses")).items():
+        yield question, as_objects(own)
     for column in record:
-        if column.endswith(".responses") and (values := _listed(record[column])):
-            statuses = _listed(record.get(f"{column}.status")) or [None] * len(values)
+        if column.endswith(".responses") and (values := as_list(record[column])):
+            statuses = as_list(record.get(f"{column}.status")) or [None] * len(values)
             pairs = zip(values, statuses, strict=False)
             yield column.removesuffix(".responses"), [{"value": v, "status": s} for v, s in pairs]
-
-
-def _listed(cell: Any) -> list[Any]:
-    return value if isinstance(value := structure(cell), list) else []

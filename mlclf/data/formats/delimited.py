@@ -56,14 +56,15 @@ def _delimiter(head: list[str], options: ReadOptions, tabular: bool, labelled: b
         width, evenness = _common_width(rows[title_rows(rows) :] if tabular or labelled else rows)
         even = width > 1 and evenness >= (0.5 if delimiter == "\t" else 0.8)
         hits, index = known_header(rows, options)
-        if (
-            hits
-            and len(rows[index]) > 1
-            and (hits > 1 or (delimiter != "，" and (tabular or even)))
-        ):
+        header = len(rows[index]) if hits else 0
+        # The wrong delimiter may cut one usual name out of a row of data.
+        lone = header > 1 and delimiter != "，" and (tabular or even)
+        if (header > 1 and hits > 1) or (lone and header == width and evenness >= 0.7):
             score = (hits, evenness)
         elif even and (delimiter == "\t" or ((tabular or labelled) and delimiter != "，")):
             score = (0, evenness + (delimiter == "\t"))  # prose has commas, but hardly tabs
+        elif lone:
+            score = (0, 0.1)
         else:
             continue
         if score > best:

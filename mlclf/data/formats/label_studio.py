@@ -3,8 +3,8 @@
 from typing import Any
 
 from mlclf.data.formats.votes import majority
-from mlclf.data.label_cells import structure
 from mlclf.data.labels import as_text
+from mlclf.data.nested import as_object, as_objects, structure
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import Hints, Row, Table
 from mlclf.errors import InputError
@@ -17,7 +17,7 @@ BOOKKEEPING = frozenset(
 
 def recognise(table: Table, options: ReadOptions, labelled: bool) -> str | None:
     first = table.head[0] if table.head else {}
-    if isinstance(first.get("data"), dict) and not {"annotations", "completions"}.isdisjoint(first):
+    if _data(first) and not {"annotations", "completions"}.isdisjoint(first):
         _read_tasks(table, labelled)
     elif "annotator" in table.columns and not {"annotation_id", "lead_time"}.isdisjoint(
         table.columns
@@ -30,10 +30,10 @@ def recognise(table: Table, options: ReadOptions, labelled: bool) -> str | None:
 
 def _read_tasks(table: Table, labelled: bool) -> None:
     """Add a column for each field of a task's data, and for each question."""
-    fields = {field for task in table.head for field in task.get("data") or ()}
+    fields = {field for task in table.head for field in _data(task)}
     ignored = frozenset(table.columns) - fields
     if not labelled:
-        table.set_rows((task.get("data") or {}) | task for task in table.rows)
+        table.set_rows(_data(task) | task for task in table.rows)
         table.hints = Hints(ignored=ignored)
         return
     tasks = list(table.rows)
@@ -43,26 +43,30 @@ def _read_tasks(table: Table, labelled: bool) -> None:
         raise InputError(f"{table.name}: no task has a Choices or Taxonomy annotation.")
     # A task's own key wins, so that a column which mlclf added and then corrected stays so.
     table.set_rows(
-        (task.get("data") or {})
+        _data(task)
         | {q: majority([answer.get(q, []) for answer in own]) if own else "?" for q in questions}
         | task
         for task, own in zip(tasks, answers, strict=True)
     )
-    table.hints = Hints(labels=questions, ignored=ignored - set(questions))
+    table.hints = Hints(labels=questions, ignored=ignored - set(questions), blank_labels="none")
+
+
+def _data(task: Row) -> Row:
+    return as_object(task.get("data"))
 
 
 def _annotations(task: Row) -> list[Row]:
     """Those that were not skipped; or just the ground truth, if there is one."""
-    given = task.get("annotations") or task.get("completions") or []
+    given = as_objects(task.get("annotations") or task.get("completions"))
     done = [annotation for annotation in given if not annotation.get("was_cancelled")]
     return [annotation for annotation in done if annotation.get("ground_truth")] or done
 
 
 def _choices(annotation: Row) -> dict[str, list[str]]:
     chosen: dict[str, list[str]] = {}
-    for result in annotation.get("result") or ():
+    for result in as_objects(annotation.get("result")):
         if (labels := _labels(result.get("value"))) is not None:
-            chosen.setdefault(result.get("from_name") or "labels", []).extend(labels)
+            chosen.setdefault(as_text(result.get("from_name")) or "labels", []).extend(labels)
     return chosen
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 from mlclf.data.formats.votes import verdicts
 from mlclf.data.labels import as_text
+from mlclf.data.nested import as_objects, structure
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import Hints, Row, Table
 
@@ -41,14 +42,14 @@ def _by_text(table: Table) -> list[Row]:
 
 def _votes(task: Row, vote: int) -> dict[str, int]:
     """An accepted choice says no to the other options. A rejected one says nothing of them."""
-    if not isinstance(chosen := task.get("accept"), list):
+    if not isinstance(chosen := structure(task.get("accept")), list):
         return {as_text(task["label"]): vote} if task.get("label") is not None else {}
     names = {
         as_text(option["id"]): as_text(
             option["id"] if isinstance(option["id"], str) else option.get("text", option["id"])
         )
-        for option in task.get("options") or ()
-        if isinstance(option, dict) and "id" in option
+        for option in as_objects(task.get("options"))
+        if "id" in option
     }
     others = dict.fromkeys(names.values(), -1) if vote > 0 else {}
     return others | {names.get(key, key): vote for key in map(as_text, chosen)}

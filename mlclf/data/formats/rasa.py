@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mlclf.data.labels import as_text
+from mlclf.data.nested import as_objects
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import Hints, Row, Table
 from mlclf.errors import InputError
@@ -18,9 +19,7 @@ def recognise(table: Table, options: ReadOptions, labelled: bool) -> str | None:
     data = table.head[0].get("rasa_nlu_data") if len(table.head) == 1 else None
     if not isinstance(data, dict):
         return None
-    examples = (
-        example for example in data.get("common_examples") or () if isinstance(example, dict)
-    )
+    examples = as_objects(data.get("common_examples"))
     table.set_rows(example | {"intent": _intents(example.get("intent"))} for example in examples)
     table.hints = Hints(texts=["text"], labels=["intent"], blank_labels="unlabelled")
     return "Rasa"

@@ -74,6 +74,8 @@ def _choose_sheets(name: str, sheets: list[Any], options: ReadOptions) -> list[A
         if missing := [title for title in titles if title not in by_title]:
             raise unknown("sheet", missing[0], map(printable, by_title))
         return [by_title[title] for title in titles]
+    if len(sheets) == 1:
+        return sheets
     visible = (sheet for sheet in sheets if sheet.sheet_state == "visible")
     tops = {sheet.title: rows for sheet in visible if (rows := _top(name, sheet))}
     if len(tops) < 2:
