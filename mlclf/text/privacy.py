@@ -54,7 +54,7 @@ _NUMBER = rf"""(?=\d)(?<!\d)(?:
 )"""
 # Seven or eight digits in one piece are as likely a product's number, unless they follow this.
 _CUE = (
-    r"(?i)(?:电话|電話|手机|手機|座机|座機|固话|传真|傳真|热线|熱線|致电|致電|回电|打|联系|聯繫|聯絡|微信"
+    r"(?i)(?:电话|電話|手机|手機|座机|座機|固话|传真|傳真|热线|熱線|致电|致電|回电|打|拨|撥|联系|聯繫|聯絡|微信"
     r"|qq|\b(?:tel|(?:tele|cell)?phone|mobile|cell|call|dial|fax|whatsapp|contact|reach))"
     r"(?:[ :#.(号號码碼是为為方式给給我]|number|no|is|me|us|at|on){0,12}$"
 )
