@@ -8,9 +8,11 @@ from typing import Any
 
 from experiments import weight_swarms
 from experiments.harness import RUNS, Ledger, Splits, load, markdown, present, spread
-from mlclf import TextClassifier, pipeline
+from mlclf import TextClassifier
+from mlclf.data.examples import Examples
+from mlclf.fitting import pipeline
 from mlclf.search import Options, search
-from mlclf.search.mixing import Mixer
+from mlclf.search.mix_swarm import Mixer
 
 SEEDS = range(3)
 
@@ -30,9 +32,9 @@ def searched(splits: Splits, seed: int, optimizer: str, seconds: float) -> float
 def mixed(splits: Splits, seed: int, sampler: str) -> float:
     """The default members with no refit, their mix searched with no guard."""
     given = {"seed": seed, "refit": False}
-    task = pipeline.prepare(splits.train.texts, splits.train.labels, None, given)
-    model, (corpus, truth) = pipeline.fit("text-cnnm", given, task), task.held_out
-    mixer = Mixer(model, [member.logits(corpus) for member in model.members], truth.toarray())
+    held, settings = pipeline.prepare("text-cnnm", given, Examples.of(splits.train))
+    model, (corpus, targets) = pipeline.fit(held, settings), held.held_out
+    mixer = Mixer(model, [scorer.logits(corpus) for scorer in model.scorers], targets, seed)
     classifier = TextClassifier().adopt(mixer.apply(mixer.search(sampler)))
     return classifier.score(splits.test.texts, splits.test.labels)
 

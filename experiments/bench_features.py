@@ -15,10 +15,12 @@ from typing import Any
 import mlclf
 from experiments.harness import markdown, timed
 from experiments.synthetic import make_dataset
-from mlclf import pipeline
 from mlclf.data import Dataset, read_dataset
+from mlclf.data.examples import Examples
+from mlclf.data.targets import read_targets
 from mlclf.data.writers import write_rows
-from mlclf.selection.ranking import rank_terms
+from mlclf.fitting import pipeline
+from mlclf.selection.terms import SelectionSettings, rank_terms
 from mlclf.text.corpus import Corpus, TextSettings
 from mlclf.text.vectors import VectorSettings, first_vectors
 from mlclf.text.vocabulary import Vocabulary
@@ -28,13 +30,16 @@ Actions = dict[str, Callable[[], Any]]
 
 def through_python(data: Dataset, file: Path, folder: Path) -> Actions:
     texts, labels = data.texts, data.labels
+    new = [f"{text} 好" for text in texts]  # thresholds skip the training texts
     corpus, model = Corpus(texts, TextSettings()), mlclf.TextClassifier()
     words = Vocabulary.learn(corpus, "words", min_count=2)
     return {
         "read": lambda: read_dataset(file),
         "segment": lambda: Corpus(texts, TextSettings()).terms("words"),
-        "split": lambda: pipeline.prepare(texts, labels, None, {}),
-        "vote": lambda: rank_terms(texts, labels, {}, top=15),
+        "split": lambda: pipeline.prepare("linear", {}, Examples.of(data)),
+        "vote": lambda: rank_terms(
+            corpus, read_targets(data, len(data)), "words", SelectionSettings(), 0, top=15
+        ),
         "Word2vec": lambda: first_vectors(corpus, words, VectorSettings(), seed=0),
         "train, fast preset": lambda: mlclf.TextClassifier(preset="fast").fit(texts, labels),
         "train": lambda: model.fit(texts, labels),
@@ -43,7 +48,7 @@ def through_python(data: Dataset, file: Path, folder: Path) -> Actions:
         "predict": lambda: model.predict(texts),
         "predict 100 texts, one by one": lambda: [model.predict([text]) for text in texts[:100]],
         "evaluate": lambda: mlclf.evaluate(model, texts, labels),
-        "thresholds": lambda: mlclf.retune(model, texts, labels, 0.9),
+        "thresholds": lambda: mlclf.retune(model, new, labels, 0.9),
         "explain 100 texts": lambda: mlclf.explain(model, texts[:100]),
     }
 
@@ -59,7 +64,7 @@ def through_commands(data: Dataset, file: Path, folder: Path) -> Actions:
         "load": ["predict", folder, "--text", data.texts[0]],
         "predict": ["predict", folder, file],
         "evaluate": ["evaluate", folder, file],
-        "thresholds": ["thresholds", folder, file, "--min-precision", 0.9],
+        "thresholds": ["thresholds", folder, file.with_name("new.csv"), "--min-precision", 0.9],
         "explain one text": ["explain", folder, "--text", data.texts[0]],
     }
     run = partial(subprocess.run, capture_output=True, check=True)
@@ -71,9 +76,9 @@ def time_all(interface: Callable[..., Actions], rows: int) -> dict[str, float]:
     data = make_dataset(rows, labels=30, chinese=True)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "data.csv")
-        write_rows(
-            file, [{"text": t, "labels": n} for t, n in zip(data.texts, data.labels, strict=True)]
-        )
+        for path, end in (file, ""), (file.with_name("new.csv"), " 好"):
+            pairs = zip(data.texts, data.labels, strict=True)
+            write_rows(path, [{"text": text + end, "labels": names} for text, names in pairs])
         actions = interface(data, file, Path(folder, "model"))
         return {name: timed(action)[0] for name, action in actions.items()}
 

@@ -13,7 +13,7 @@ import numpy as np
 import mlclf
 from experiments import harness
 from experiments.harness import Ledger, Splits, markdown
-from mlclf.models import DEFAULT_MODEL, MODELS
+from mlclf.catalog import DEFAULT_MODEL, MODELS
 
 ENCODER = "encoder-bilstm-attention"
 
@@ -59,7 +59,7 @@ def measure(study: Study, model: str) -> dict[str, Any]:
     trained = time.process_time()
     score = classifier.score(test.texts, test.labels)
     return {
-        "validation": classifier.model_.merit,
+        "validation": classifier.model_.validation_score,
         "micro_f1": score,
         "train_seconds": trained - start,
         "texts_per_second": len(test) / (time.process_time() - trained),

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Any
 from mlclf.errors import InputError
 
 if TYPE_CHECKING:
-    from mlclf.classifier import TextClassifier, load, make_classifier
-    from mlclf.evaluation.evaluate import evaluate
+    from mlclf.classifier import TextClassifier, evaluate, load, make_classifier, retune
     from mlclf.explanation import explain
-    from mlclf.retuning import retune
     from mlclf.selection.voting import BootstrapVoting
 
 __version__ = "0.1.0"
@@ -29,9 +27,9 @@ _HOMES = {
     "TextClassifier": "classifier",
     "load": "classifier",
     "make_classifier": "classifier",
-    "evaluate": "evaluation.evaluate",
+    "evaluate": "classifier",
     "explain": "explanation",
-    "retune": "retuning",
+    "retune": "classifier",
     "BootstrapVoting": "selection.voting",
 }
 

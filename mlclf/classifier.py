@@ -1,33 +1,47 @@
 """`TextClassifier`: the scikit-learn face of every model."""
 
 import os
-from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from mlclf import configuration, pipeline, storage
-from mlclf.errors import InputError
-from mlclf.evaluation.decisions import merit
-from mlclf.model import Answers, Model
-from mlclf.models import DEFAULT_MODEL
-from mlclf.targets import in_form, read_targets
+from mlclf.catalog import DEFAULT_MODEL
+from mlclf.data.examples import Examples, Texts, as_texts
+from mlclf.data.targets import in_form
+from mlclf.evaluation import evaluate as evaluation
+from mlclf.evaluation.metrics import turned
+from mlclf.fitting import configuration, pipeline, retuning
+from mlclf.inference import storage
+from mlclf.inference.decisions import DecisionSettings
+from mlclf.inference.model import Answers, Model
+from mlclf.settings import check
 from mlclf.text.notes import note_unread
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of texts. `settings` takes the keys that `mlclf models NAME` lists.
 
-    It holds only the settings that it was given. The others adapt to the data in `fit`.
+    It holds only the settings that it was given. The others adapt to the data in `fit`. Wherever
+    a method takes texts and labels, it also takes a `Dataset` alone.
 
     Attributes:
         classes_: The labels, in the order of the columns of `predict_proba`.
         model_: The trained `Model`; `model_.settings` has every setting that it used.
     """
+
+    # scikit-learn would take any argument that is not called X or y for metadata to route.
+    __metadata_request__fit: ClassVar = {"texts": UNUSED, "labels": UNUSED}
+    __metadata_request__score: ClassVar = {"texts": UNUSED, "labels": UNUSED}
+    __metadata_request__predict: ClassVar = {"texts": UNUSED}
+    __metadata_request__predict_proba: ClassVar = {"texts": UNUSED}
+    __metadata_request__decision_function: ClassVar = {"texts": UNUSED}
 
     def __init__(self, model: str = DEFAULT_MODEL, **settings: Any) -> None:
         self.model = model
@@ -42,59 +56,56 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.model, self._settings = model, self._settings | params
         return self
 
-    def fit(self, texts: Iterable[str], labels: Any, dev: tuple[Any, Any] | None = None) -> Self:
-        """Learn from lists of names, single names or a 0/1 matrix.
+    def fit(
+        self, texts: Texts, labels: Any = None, dev: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from lists of names, single names, or a 0/1 matrix with NaN for not judged.
 
         `dev` is validation texts and their labels. Without it some are split off.
         """
         given = configuration.check(self.model, self._settings)
-        task = pipeline.prepare(as_texts(texts), labels, dev and (as_texts(dev[0]), dev[1]), given)
-        return self.adopt(pipeline.fit(self.model, given, task))
+        examples = Examples.of(texts, labels, sample_weight)
+        return self.adopt(pipeline.fit(*pipeline.prepare(self.model, given, examples, as_dev(dev))))
 
-    def adopt(self, model: Model, freeze: bool = True) -> Self:
-        """Become the face of a trained model. Freezing it costs memory, and speeds prediction."""
-        if freeze:
-            model.freeze(self._settings.get("device", "auto"))
+    def adopt(self, model: Model) -> Self:
+        """Become the face of a trained model."""
         self.model_, self.classes_ = model, np.array(model.classes)
         return self
 
-    def answer(self, texts: Iterable[str]) -> Answers:
+    def answer(self, texts: Texts) -> Answers:
         """Scores, labels and flags, all in one pass."""
-        check_is_fitted(self)
-        return self.model_.answer(as_texts(texts))
+        return trained(self).answer(as_texts(texts))
 
-    def predict(self, texts: Iterable[str]) -> Any:
+    def predict(self, texts: Texts) -> Any:
         """Each text's labels, in the form that `fit` was given."""
-        check_is_fitted(self)
-        lists, cut = [], 0
-        for answers in self.model_.stream(as_texts(texts)):
+        model, lists, cut = trained(self), [], 0
+        for answers in model.stream(as_texts(texts)):
             lists += answers.labels
-            cut += answers.cut
+            cut += int(answers.cut.sum())
         note_unread(len(lists), cut)
-        return in_form(lists, self.model_.classes, self.model_.form)
+        return in_form(lists, model.classes, model.form)
 
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+    def predict_proba(self, texts: Texts) -> np.ndarray:
         """Calibrated probabilities, [texts, classes]."""
         return self.answer(texts).scores
 
-    def score(self, texts: Iterable[str], labels: Any) -> float:
+    def decision_function(self, texts: Texts) -> np.ndarray:
+        """Their log-odds. Of two single names, only the second's, as scikit-learn expects."""
+        log_odds = special.logit(self.predict_proba(texts).astype(float).clip(1e-30, 1 - 1e-9))
+        return (
+            log_odds[:, 1] if log_odds.shape[1] == 2 and self.model_.form == "names" else log_odds
+        )
+
+    def score(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> float:
         """The `metric` setting's figure, micro-F1 by default. Hamming loss is given as 1 - loss."""
-        chosen = self.answer(texts).chosen
-        truth = read_targets(labels, len(chosen), self.model_.classes, keep_unseen=True).matrix
-        chosen = np.pad(chosen, ((0, 0), (0, truth.shape[1] - chosen.shape[1])))
-        return merit(self.model_.settings["metric"], truth.toarray(), chosen)
+        model = trained(self)
+        totals = evaluation.tally(model, Examples.of(texts, labels, sample_weight)).totals
+        return turned(model.decisions.metric, float(totals.figure(model.decisions.metric)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        check_is_fitted(self)
-        # The model's own copies, which hold word lists and not the files that they came from.
-        used = self.model_.settings
-        given = {key: used[key] for key in self._settings if key in used and key != "device"}
-        storage.save(self.model_, given, Path(folder))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if hasattr(self, "model_"):
-            self.adopt(self.model_)
+        model = trained(self)
+        kept = model.settings.keys() - {"device"} | {"taxonomy"}
+        storage.save(model, (key for key in self._settings if key in kept), Path(folder))
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         settings = "".join(f", {key}={value!r}" for key, value in self._settings.items())
@@ -117,22 +128,49 @@ def make_classifier(name: str = DEFAULT_MODEL, /, **settings: Any) -> TextClassi
 
 def load(folder: str | os.PathLike[str], device: str = "auto") -> TextClassifier:
     """The classifier in a folder written by `save`, `mlclf train` or `mlclf search`."""
-    model, given = storage.load(Path(folder))
+    model, given = storage.load(Path(folder), device)
     if device != "auto":
         given["device"] = device
     return TextClassifier(model.settings["model"], **given).adopt(model)
 
 
-def as_texts(texts: Any) -> list[str]:
-    """A list of strings, from any sequence of them or a table of one column."""
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise InputError(f"Give a list of texts; got one {type(texts).__name__}.")
-    if len(shape := list(getattr(texts, "shape", ()))) > 1:
-        if shape[1] != 1:
-            raise InputError(f"Give one column of texts; got {shape[1]}.")
-        texts = np.asarray(texts)[:, 0]
-    texts = list(texts)
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"Text {row} is {text!r}, and not a string.")
-    return texts
+def evaluate(
+    classifier: TextClassifier, texts: Texts, labels: Any = None, sample_weight: Any = None
+) -> dict[str, Any]:
+    """The overall figures by name, with `texts`, `unseen_labels` and `per_label`."""
+    model, examples = trained(classifier), Examples.of(texts, labels, sample_weight)
+    return evaluation.summarize(model, evaluation.tally(model, examples))
+
+
+def retune(
+    classifier: TextClassifier,
+    texts: Texts,
+    labels: Any = None,
+    min_precision: float | None = None,
+    *,
+    review: bool = True,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Tune the classifier's thresholds on these texts, in place, and say what it then answers.
+
+    With `min_precision`, answers too unsure for it are marked for review. A rule for review that
+    it already has is retuned too, or dropped if `review` is false. `settings` may be `metric`,
+    `min_labels`, `max_labels` and `label_weights`. Texts that it was trained on are skipped.
+    """
+    model, changed = trained(classifier), check(settings, [DecisionSettings])
+    decisions, examples = replace(model.decisions, **changed), Examples.of(texts, labels)
+    retuned, summary = retuning.retune(model, examples, decisions, min_precision, review)
+    classifier.set_params(**changed).adopt(retuned)
+    return summary
+
+
+def trained(classifier: TextClassifier) -> Model:
+    check_is_fitted(classifier)
+    return classifier.model_
+
+
+def as_dev(dev: Any) -> Examples | None:
+    """From a `Dataset`, or a pair of texts and labels."""
+    if dev is None:
+        return None
+    return Examples.of(*dev) if isinstance(dev, tuple | list) else Examples.of(dev)

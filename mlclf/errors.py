@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad data, settings or paths. The message names the cause; the command line exits with 2."""
 
 
+class MissingExtraError(InputError):
+    """An optional dependency is not installed."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the known ones, with the likeliest fix."""
     names = sorted(known)
@@ -23,6 +27,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
+        raise MissingExtraError(
             f"This needs {error.name}. In the mlclf checkout, run: pip install '.[{extra}]'"
         ) from error

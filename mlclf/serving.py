@@ -18,8 +18,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 import mlclf
 from mlclf.classifier import TextClassifier
 from mlclf.data.writers import JsonWriter
-from mlclf.model import Answers
-from mlclf.predictions import answer_columns
+from mlclf.inference.model import Answers
+from mlclf.inference.predictions import answer_columns
 from mlclf.threads import share_threads
 
 _FEW_SCORES = 10_000  # writing more on the event loop would hold up every other request

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
+import msgspec
 from annotated_types import Ge, GroupedMetadata, Interval, Le, Len
 
 from mlclf.errors import InputError, unknown
@@ -24,6 +25,9 @@ class Setting(GroupedMetadata):
     about: str
     low: float | None = None
     high: float | None = None
+
+    def allows(self, value: float) -> bool:
+        return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
 
     def __iter__(self) -> Iterator[Ge | Le]:
         if self.low is not None:
@@ -53,18 +57,11 @@ def _split(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
-def _read_words(value: Any) -> Any:
-    from mlclf.data import read_lines
-
-    return read_lines(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
-
-
 def _path_as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 Sizes = Annotated[tuple[Annotated[int, Interval(ge=1, le=32)], ...], Len(1, 16), Parsed(_split)]
-Words = Annotated[tuple[str, ...], Parsed(_read_words)]
 NameOrPath = Annotated[str, Parsed(_path_as_text)]
 
 
@@ -88,6 +85,16 @@ def check(given: Mapping[str, Any], stages: Iterable[type]) -> dict[str, Any]:
             reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
             raise InputError(f"Setting {key}={value!r}: {reason}.") from None
     return checked
+
+
+def restore(stage: type[Stage], stored: Mapping[str, Any]) -> Stage:
+    """A stage's settings out of a model's record of them. A wrong type or range is a ValueError."""
+    restored = msgspec.convert(stored, stage)
+    for key, hint in _annotations(typing.cast(type, stage)).items():
+        value, own = getattr(restored, key), hint.__metadata__[-1]
+        if isinstance(value, int | float) and not own.allows(value):
+            raise ValueError(f"{key}={value} is out of range")
+    return restored
 
 
 def keys(stage: type) -> tuple[str, ...]:

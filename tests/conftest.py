@@ -11,7 +11,7 @@ import pytest
 from mlclf.data import read_dataset, sample
 
 # A network that trains on the sample in a fraction of a second.
-SMALL = {"dim": 16, "filters": 16, "epochs": 3}
+SMALL = {"dim": 16, "filters": 16, "epochs": 3, "folds": 1}
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +35,18 @@ def fitted(train_data):
     from mlclf import TextClassifier
 
     return TextClassifier(**SMALL).fit(train_data.texts, train_data.labels)
+
+
+@pytest.fixture(scope="session")
+def prepare(train_data):
+    """The sample's held-out split, and a model's resolved settings."""
+    from mlclf.data.examples import Examples
+    from mlclf.fitting import pipeline
+
+    def prepare(model="text-cnnm", **given):
+        return pipeline.prepare(model, {"folds": 1} | given, Examples.of(train_data))
+
+    return prepare
 
 
 @pytest.fixture

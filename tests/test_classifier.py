@@ -19,9 +19,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import mlclf
-from mlclf import InputError, TextClassifier, make_classifier, pipeline
+from mlclf import InputError, TextClassifier, make_classifier
 from mlclf.data import label_matrix
-from mlclf.task import SelectionSettings
+from mlclf.fitting import pipeline
+from mlclf.selection.terms import SelectionSettings
 from mlclf.text.corpus import Corpus
 
 TEXTS = [f"{word} number {n}" for n in range(15) for word in ("apple", "boat", "apple boat")]
@@ -94,7 +95,7 @@ def test_a_texts_scores_do_not_depend_on_its_batch(fitted, texts):
 
 def test_long_inputs_are_answered_in_chunks_alike(fitted, test_data, monkeypatch):
     whole = fitted.answer(test_data.texts)
-    monkeypatch.setattr("mlclf.model._CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr("mlclf.inference.model.CHUNK_CHARACTERS", 100)
     assert np.allclose(fitted.answer(test_data.texts).scores, whole.scores, atol=1e-5)
     assert fitted.predict(test_data.texts) == whole.labels
     assert fitted.predict_proba([]).shape == (0, 10)
@@ -202,11 +203,10 @@ def test_bad_input_names_its_cause(texts, labels, settings, message):
         make_classifier(**settings).fit(texts, labels)
 
 
-def test_a_corpus_too_large_to_hold_trains_piece_by_piece(
-    train_data, test_data, small, monkeypatch
-):
+def test_a_corpus_too_large_to_hold_trains_piece_by_piece(prepare, test_data, small, monkeypatch):
     monkeypatch.setattr("mlclf.text.corpus._MOST_CHARACTERS", 5000)
-    task = pipeline.prepare(train_data.texts, train_data.labels, None, {"max_tokens": 18})
+    held, resolved = prepare(max_tokens=18, **small)
+    task = held.task
     vocabulary = task.vocabulary("chars", SelectionSettings())
     pieces = vocabulary.encode(task.train.corpus)
     assert len(task.sample.corpus) < len(task.train.corpus)
@@ -214,7 +214,7 @@ def test_a_corpus_too_large_to_hold_trains_piece_by_piece(
     whole = Corpus(task.train.corpus.texts, task.train.corpus.settings)
     assert all(map(np.array_equal, pieces, vocabulary.encode(whole)))
     assert task.train.corpus.count_cut() == whole.count_cut() > 0
-    model = TextClassifier().adopt(pipeline.fit("text-cnnm", small, task))
+    model = TextClassifier().adopt(pipeline.fit(held, resolved))
     assert model.score(test_data.texts, test_data.labels) > 0.7
 
 

@@ -118,7 +118,7 @@ def test_light_commands_import_neither_torch_nor_numba(arguments):
     assert " numba" not in imports
 
 
-def test_predict_starts_without_scikit_learn(fitted, tmp_path):
+def test_predict_starts_without_any_training_library(fitted, tmp_path):
     fitted.save(tmp_path)
     command = [
         sys.executable,
@@ -132,5 +132,5 @@ def test_predict_starts_without_scikit_learn(fitted, tmp_path):
         "好",
     ]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert " torch" in imports
-    assert " sklearn" not in imports
+    assert " rjieba" in imports
+    assert [name for name in ("torch", "sklearn", "gensim") if f" {name}" in imports] == []

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from mlclf import configuration, settings
+from mlclf import settings
 from mlclf.data import read_dataset, sample, write_rows
+from mlclf.fitting import configuration
 from mlclf.search.job import SwarmSettings
 
 ROOT = Path(__file__).parent.parent

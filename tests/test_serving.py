@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
@@ -14,6 +13,7 @@ import mlclf
 from mlclf.cli.main import app as cli
 from mlclf.data import read_dataset
 from mlclf.data.sample import NEW_TEXTS, TRAIN
+from mlclf.inference.decisions import Review
 
 pytest.importorskip("fastapi")
 httpx = pytest.importorskip("httpx")
@@ -25,7 +25,7 @@ TEXTS = [*NEW_TEXTS, "", "？！", "two\nlines\u2028"]
 def model():
     data = read_dataset(TRAIN)
     classifier = mlclf.TextClassifier(preset="fast", refit=False).fit(data.texts, data.labels)
-    classifier.model_.rule = replace(classifier.model_.rule, review_below=0.9)
+    classifier.model_.review = Review(below=0.9, min_precision=None)
     return classifier
 
 

@@ -5,13 +5,15 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mlclf
-from mlclf import InputError, TextClassifier, storage
+from mlclf import InputError, TextClassifier
+from mlclf.inference import storage
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -62,7 +64,7 @@ def test_personal_details_leave_no_mark_on_a_model(tmp_path):
 def test_a_save_keeps_other_files_and_drops_old_weights(saved, train_data):
     (saved / "notes.txt").write_text("mine")
     TextClassifier("centroid").fit(train_data.texts, train_data.labels).save(saved)
-    assert sorted(path.suffix for path in saved.iterdir()) == [".json", ".safetensors", ".txt"]
+    assert sorted(path.suffix for path in saved.iterdir()) == ["", ".json", ".safetensors", ".txt"]
     assert mlclf.load(saved).model == "centroid"
 
 
@@ -127,8 +129,8 @@ def test_a_kill_at_any_moment_of_a_save_leaves_the_old_or_the_new_model(train_da
     [
         ("*.safetensors", lambda data: data[:-9], "cut short"),
         ("*.json", lambda data: data[:99], "damaged"),
-        ("*.json", lambda data: data.replace(b'"rule"', b'"other"'), "lacks 'rule'"),
-        ("*.json", lambda data: data.replace(b'format": 1', b'format": 99'), "newer mlclf"),
+        ("*.json", lambda data: data.replace(b'"form"', b'"other"'), "field `form`"),
+        ("*.json", lambda data: data.replace(b'format": 2', b'format": 99'), "newer mlclf"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(saved, pattern, change, message):
@@ -136,3 +138,49 @@ def test_a_damaged_or_newer_model_is_refused(saved, pattern, change, message):
     path.write_bytes(change(path.read_bytes()))
     with pytest.raises(InputError, match=message):
         mlclf.load(saved)
+
+
+def test_two_saves_at_once_leave_a_model_that_loads(train_data, tmp_path):
+    models = [TextClassifier(name).fit(train_data) for name in ("linear", "centroid")]
+
+    def save_and_load(model):
+        for _ in range(15):
+            model.save(tmp_path)
+            assert mlclf.load(tmp_path).model in ("linear", "centroid")
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(save_and_load, models))
+    assert len(list(tmp_path.glob("*.safetensors"))) == 1
+
+
+def test_any_edit_of_the_description_is_refused_or_harmless(saved):
+    path = saved / "model.json"
+    original, refused = json.loads(path.read_bytes()), 0
+
+    def edits(value):
+        yield from (None, "x", -1, [], {})
+        if isinstance(value, dict):
+            yield from (value | {key: new} for key in value for new in edits(value[key]))
+        elif isinstance(value, list) and value:
+            yield from ([*value[:-1], new] for new in edits(value[-1]))
+
+    for edited in edits(original):
+        path.write_text(json.dumps(edited))
+        try:
+            model = mlclf.load(saved)
+        except InputError:
+            refused += 1
+        else:
+            assert np.isfinite(model.predict_proba(["我要退款", ""])).all()
+    assert refused > 100
+
+
+def test_eight_bits_change_no_answer_to_speak_of(train_data, test_data, small, tmp_path):
+    scores, sizes = [], []
+    for precision in 8, 32:
+        model = TextClassifier(precision=precision, **small).fit(train_data)
+        model.save(folder := tmp_path / str(precision))
+        scores.append(model.predict_proba(test_data))
+        sizes.append(sum(path.stat().st_size for path in folder.iterdir()))
+    np.testing.assert_allclose(*scores, atol=0.02)
+    assert sizes[0] < 0.6 * sizes[1]

@@ -7,7 +7,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.pipeline import make_pipeline
 
 from mlclf import BootstrapVoting, InputError
-from mlclf.selection.scorers import SCORERS
+from mlclf.selection.criteria import SCORERS
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 from experiments.harness import RUNS, Ledger, load, markdown, spread
 from experiments.reproduce.setup import SIZES, Case, Point
 from experiments.reproduce.studies import STUDIES, Study
-from mlclf import InputError, comparison
+from mlclf import InputError
 from mlclf.data import Dataset, read_dataset
+from mlclf.reports import comparison
 
 Table = dict[Any, dict[str, list[float]]]  # x, then series, then a value for each seed
 

@@ -11,13 +11,14 @@ import numpy as np
 import mlclf
 from experiments.harness import timed
 from experiments.reproduce.setup import MODELS, Case, Point
-from mlclf import configuration, pipeline
-from mlclf.baselines.tfidf import TfidfMember
 from mlclf.data import Dataset
-from mlclf.networks.text_cnnm import TextCNNM
+from mlclf.data.examples import Examples
+from mlclf.fitting import pipeline
+from mlclf.fitting.members.network import NetworkSpec
+from mlclf.inference.scorers.convolution import ConvolutionScorer
+from mlclf.inference.scorers.tfidf import TfidfScorer
 from mlclf.search import paper, weights
 from mlclf.text.corpus import Corpus, TextSettings
-from mlclf.training.member import NetworkMember
 from optimizers import INERTIAS, Swarm
 
 FACTORS = {"c = 1.5": "constant", "c = 2": 2.0, "time-varying c": "varying"}
@@ -63,9 +64,9 @@ def faults_and_costs(case: Case, model: str) -> Iterator[Point]:
 def schedules(case: Case, inertia: str) -> Iterator[Point]:
     """How far each inertia schedule, with each kind of factor, lowers the loss of the weights."""
     given = paper.complete("text-cnnm", {"seed": case.seed, "vectors": "random", "filters": 16})
-    task = pipeline.prepare(case.train.texts, case.train.labels, None, given)
-    settings = configuration.resolve("text-cnnm", given, task.profile)
-    fitness = weights.Fitness(task, settings, texts=128, at_once=20)
+    held, settings = pipeline.prepare("text-cnnm", given, Examples.of(case.train))
+    (spec,) = NetworkSpec.specs(settings)
+    fitness = weights.Fitness(held.folds[0].task, spec, texts=128, at_once=20)
     for name, factor in FACTORS.items():
         flight: dict[str, Any] = {"inertia": inertia, "c1": factor, "c2": factor, "iterations": 30}
         swarm = Swarm(start=fitness.starts(20), preset="textbook", seed=case.seed, **flight)
@@ -106,20 +107,24 @@ def _spoil(
     return [" ".join(fault(own, random.random(len(own)) < share, random)) for own in words]
 
 
-def _drop(words: list[str], struck: np.ndarray, random: np.random.Generator) -> list[str]:
-    return [word for word, gone in zip(words, struck, strict=True) if not gone]
+def _drop(words: list[str], hit: np.ndarray, random: np.random.Generator) -> list[str]:
+    return [word for word, gone in zip(words, hit, strict=True) if not gone]
 
 
-def _swap(words: list[str], struck: np.ndarray, random: np.random.Generator) -> list[str]:
-    for here in np.flatnonzero(struck):
+def _swap(words: list[str], hit: np.ndarray, random: np.random.Generator) -> list[str]:
+    for here in np.flatnonzero(hit):
         there = random.integers(len(words))
         words[here], words[there] = words[there], words[here]
     return words
 
 
 def _costs(classifier: mlclf.TextClassifier, texts: list[str]) -> dict[str, float]:
-    (member,), corpus = classifier.model_.members, classifier.model_.read(texts)
-    floats = [array.size for array in member.arrays().values() if array.dtype.kind == "f"]
+    (member,), corpus = classifier.model_.scorers, classifier.model_.read(texts)
+    floats = [
+        array.size
+        for name, array in member.arrays.items()
+        if array.dtype.kind in "fi" and name != "scales"
+    ]
     latency, _ = timed(lambda: [classifier.predict([text]) for text in texts])
     with tempfile.TemporaryDirectory() as folder:
         classifier.save(folder)
@@ -134,11 +139,12 @@ def _costs(classifier: mlclf.TextClassifier, texts: list[str]) -> dict[str, floa
 
 def _operations(member: Any, corpus: Corpus) -> float:
     """Multiply-adds to score the corpus, counted from the shapes of the weights."""
-    if isinstance(member, TfidfMember):
-        return float(np.diff(member.weights.indptr)[member.tfidf.transform(corpus).indices].sum())
-    assert isinstance(member, NetworkMember)
-    network, tokens = member.network, member.feed(corpus).lengths.sum()
-    if isinstance(network, TextCNNM):  # served from its table: one addition per tap and filter
-        return tokens * network.taps.shape[1] + len(corpus) * network.head.weight.numel()
+    if isinstance(member, TfidfScorer):
+        terms = member.tfidf.transform(corpus)[:, :-1].indices
+        return float(np.diff(member.weights.indptr)[terms].sum())
+    tokens = len(member.vocabularies[0].encode(corpus).ids)
+    if isinstance(member, ConvolutionScorer):  # from its table: one addition per tap and filter
+        return tokens * member.arrays["taps"].shape[1] + len(corpus) * member.arrays["head"].size
+    network = member.network
     # In label attention, every weight but the token vectors meets every token.
     return tokens * sum(p.numel() for n, p in network.named_parameters() if "vectors." not in n)

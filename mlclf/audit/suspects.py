@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.base import clone
 
 from mlclf.classifier import TextClassifier
-from mlclf.data import Dataset, label_matrix, stratified_folds
+from mlclf.data import Dataset
+from mlclf.data.examples import Examples
+from mlclf.fitting.validation import folds_of
 from mlclf.progress import progress
 
 
@@ -26,11 +28,10 @@ def find_suspects(
     """
     classifier = classifier or TextClassifier(preset="fast", seed=seed)
     suspects: list[Suspect] = []
-    parts = stratified_folds(data.texts, label_matrix(data.labels, data.classes), folds, seed)
     with progress("Auditing", folds) as advance:
-        for held in parts:
+        for held in folds_of(data, folds, seed):
             rest = data.take(np.setdiff1d(np.arange(len(data)), held))
-            suspects += _judge(clone(classifier).fit(rest.texts, rest.labels), data, held)
+            suspects += _judge(clone(classifier).fit(rest), data, held)
             advance()
     return sorted(suspects, key=lambda suspect: (-suspect.doubt, suspect.row))
 
@@ -38,11 +39,13 @@ def find_suspects(
 def _judge(classifier: TextClassifier, data: Dataset, rows: np.ndarray) -> Iterator[Suspect]:
     """A label that the other folds lack cannot be judged, and nor can a text of unknown tokens."""
     model, held, done = classifier.model_, data.take(rows), 0
-    labels = label_matrix(held.labels, model.classes)
+    targets = Examples.of(held).targets(model.taxonomy)
     for answers in model.stream(held.texts):
-        truth = labels[done : done + len(answers.scores)].toarray()
+        own = targets.take(slice(done, done + len(answers.scores)))
+        truth, judged = own.truth.toarray(), ~own.unjudged.toarray()
         # The worst label alone counts: a sum would put hard rows with many labels first.
-        doubts = np.abs(truth - answers.scores.astype(float)).max(axis=1)
-        for index in np.flatnonzero((truth != answers.chosen).any(axis=1) & ~answers.unknown):
+        doubts = np.max(np.abs(truth - answers.scores.astype(float)) * judged, axis=1)
+        disputed = np.any((truth != answers.chosen) & judged, axis=1)
+        for index in np.flatnonzero(disputed & ~answers.unknown):
             yield Suspect(int(rows[done + index]), float(doubts[index]), answers.labels[index])
         done += len(truth)

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
+from mlclf.catalog import DEFAULT_MODEL
 from mlclf.cli.app import command
+from mlclf.cli.options import Assignments, TrainFile, parse_assignments
 from mlclf.cli.reading import Reading
-from mlclf.cli.training import Assignments, TrainFile, parse_assignments
 from mlclf.errors import InputError
-from mlclf.models import DEFAULT_MODEL
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +42,9 @@ def audit(
     from mlclf.audit.corrected import write_corrected
     from mlclf.audit.sheet import read_corrections, write_sheet
     from mlclf.data import read_records
-    from mlclf.data.writers import writer_class
+    from mlclf.data.writers import check_rows_output
 
-    writer_class(output)  # a wrong suffix is refused before any training
+    check_rows_output(output, [file])  # before any training
     if output and output.is_file() and not overwrite:  # it may hold hours of review
         raise InputError(f"{output} exists. Name another file, or pass --overwrite.")
     records = read_records(file, reading.options)

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from mlclf.cli.app import command
+from mlclf.cli.options import AsJson, TrainFile, Training
 from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
-from mlclf.cli.training import AsJson, TrainFile, Training
-from mlclf.errors import InputError
 
 if TYPE_CHECKING:
-    from mlclf.comparison import Contender
+    from mlclf.reports.comparison import Contender
 
 _FORMATS = {"hamming_loss": ".5f", "train_seconds": ".1f", "texts_per_second": ",.0f"}
 _LATEX_NAMED = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -36,20 +35,23 @@ def compare(
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
 ) -> None:
     """Train and score several models on the same texts, in one table."""
-    from mlclf import comparison
-    from mlclf.data import atomic_write
-    from mlclf.data.writers import write_rows
+    from mlclf.data import atomic_write, check_output
+    from mlclf.data.writers import check_rows_output, write_rows
+    from mlclf.reports import comparison
+    from mlclf.reports.writing import SUFFIXES
 
     inputs = [file for file in (train, test, training.dev) if file]
-    for output in csv, latex, report:
-        if output and any(output.resolve() == Path(file).resolve() for file in inputs):
-            raise InputError(f"{output} is also the input. Name another file to write.")
+    check_rows_output(csv, inputs)
+    check_output(latex, [".tex"], inputs)
+    check_output(report, SUFFIXES, inputs)
     given = training.settings()
     given.pop("model", None)
     names = [name.strip() for name in models.split(",")]
     entrants = comparison.contenders(names, given)
-    data, test_data = reading.dataset(train), reading.dataset(test) if test else None
-    dev, seed = training.validation(reading), int(given.get("seed", 0))
+    layouts = [entrant.classifier.model_.layout for entrant in entrants if entrant.saved]
+    data = reading.dataset(train, next(iter(layouts), None))
+    test_data = reading.dataset(test, data.layout) if test else None
+    dev, seed = training.validation(reading, data), int(given.get("seed", 0))
     tested = comparison.compare(entrants, data, test_data, dev, seeds, folds, seed)
 
     rows = [entrant.summary() for entrant in entrants]
@@ -71,7 +73,7 @@ def compare(
 
         classifiers = {entrant.name: entrant.classifier for entrant in entrants}
         notes = ["This shows the last of several runs."] if seeds > 1 or folds else []
-        write_report(report, classifiers, tested.texts, tested.labels, notes=notes)
+        write_report(report, classifiers, tested, notes=notes)
 
 
 def _cell(row: dict[str, Any], name: str) -> str:

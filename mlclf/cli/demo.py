@@ -26,8 +26,8 @@ def demo(
     output: Annotated[Path | None, Option("--output", "-o", help="Keep the model here.")] = None,
 ) -> None:
     """Run voting, Word2vec, the swarm and fine-tuning, and compare with the baselines."""
-    from mlclf import comparison
-    from mlclf.data import sample
+    from mlclf.data import printable, sample
+    from mlclf.reports import comparison
     from mlclf.search import Options, search
 
     if train is None:
@@ -36,10 +36,10 @@ def demo(
     if train and not test:
         data, held_out = next(comparison.splits(data, folds=None, seed=0))
     else:
-        held_out = reading.dataset(test or sample.TEST)
+        held_out = reading.dataset(test or sample.TEST, data.layout)
     with ExitStack() as stack:
         folder = output or stack.enter_context(tempfile.TemporaryDirectory())
-        found = search(data.texts, data.labels, folder, Options(recipe="paper")).classifier
+        found = search(data, None, folder, Options(recipe="paper")).classifier
     entrants = [comparison.Contender("text-cnnm, paper recipe", found, saved=True)]
     entrants += comparison.contenders(_OTHERS, {})
     entrants[-1].name = "text-cnnm, default `train`"
@@ -50,4 +50,4 @@ def demo(
     print()
     texts = held_out.texts[:5] if train else sample.NEW_TEXTS
     for text, labels in zip(texts, found.answer(texts).labels, strict=True):
-        print(f"{' '.join(text.split())[:80]}  ->  {', '.join(labels) or '(no label)'}")
+        print(printable(f"{' '.join(text.split())[:80]}  ->  {', '.join(labels) or '(no label)'}"))

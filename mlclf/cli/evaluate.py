@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mlclf.cli.app import command
+from mlclf.cli.options import AsJson, ModelFolder
 from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
-from mlclf.cli.training import AsJson, ModelFolder
 
 log = logging.getLogger(__name__)
 
@@ -27,19 +27,20 @@ def evaluate(
 ) -> None:
     """Score a saved model on labelled texts, overall and label by label."""
     import mlclf
+    from mlclf.data import check_output
 
-    data, classifier = reading.dataset(file), mlclf.load(model)
     if report:
-        from mlclf.reports import write_report
+        from mlclf.reports.writing import SUFFIXES, write_report
 
+        check_output(report, SUFFIXES, [file])
+    classifier = mlclf.load(model)
+    data = reading.dataset(file, classifier.model_.layout)
+    if report:
         name, title = model.resolve().name, f"Evaluation on {Path(file).name}"
-        judged = write_report(
-            report, {name: classifier}, data.texts, data.labels, title, inputs=[file]
-        )
-        figures = judged[name]
+        figures = write_report(report, {name: classifier}, data, title=title)[name]
         log.info(f"Wrote {report}.")
     else:
-        figures = mlclf.evaluate(classifier, data.texts, data.labels)
+        figures = mlclf.evaluate(classifier, data)
     if as_json:
         print_json(figures)
         return

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from mlclf.cli.app import command
+from mlclf.cli.options import AsJson, ModelFolder
 from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
-from mlclf.cli.training import AsJson, ModelFolder
 from mlclf.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -36,29 +36,36 @@ def explain(
     if bool(text) == bool(file):
         raise InputError("Give either a file or --text.")
     import mlclf
-    from mlclf.data import read_texts
+    from mlclf.data import check_output, read_texts
     from mlclf.explanation import Keywords, stream_explanations
     from mlclf.explanation.terminal import print_explanation
     from mlclf.progress import progress
+    from mlclf.text.notes import note_unread
 
-    texts = text or read_texts(file, reading.options)
+    if report:
+        from mlclf.reports.writing import SUFFIXES, write_explanations
+
+        check_output(report, SUFFIXES, [file or "-"])
+    classifier = mlclf.load(model)
+    texts = text or read_texts(file, reading.like(classifier.model_.layout))
     asked = [label] * len(texts) if label else None
     keywords, reported, rows = Keywords(), [], []
+    too_long = 0
     with progress("Explaining", len(texts)) as advance:
-        for index, explanation in enumerate(stream_explanations(mlclf.load(model), texts, asked)):
+        for index, explanation in enumerate(stream_explanations(classifier, texts, asked)):
             keywords.add(explanation)
             if text or index < REPORTED_TEXTS:
                 reported.append(explanation)
             if as_json:
                 rows.append(explanation.as_dict(top))
+            too_long += explanation.cut
             advance()
+    note_unread(len(texts), too_long)
     if report:
-        from mlclf.reports import write_explanations
-
         cut = len(reported) < len(texts)
         notes = [f"Of {len(texts):,} texts, the first {len(reported)} are shown."] if cut else []
         found = keywords if file else None
-        write_explanations(report, reported, found, notes=notes, inputs=[file or "-"])
+        write_explanations(report, reported, found, notes=notes)
         log.info(f"Wrote {report}.")
     if as_json:
         print_json({"explanations": rows, "keywords": _as_dicts(keywords.top(top))})

@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Option
 
 from mlclf.cli.app import command
+from mlclf.cli.options import AsJson, Assignments, TrainFile, parse_assignments
 from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
-from mlclf.cli.training import AsJson, Assignments, TrainFile, parse_assignments
 
 
 @command
@@ -19,12 +19,19 @@ def features(
     as_json: AsJson = False,
 ) -> None:
     """Rank the terms by bootstrap voting, overall and for each label."""
-    from mlclf import configuration
-    from mlclf.selection.ranking import rank_terms
+    from mlclf.data.targets import read_targets
+    from mlclf.fitting import configuration
+    from mlclf.selection.terms import SelectionSettings, rank_terms
+    from mlclf.settings import pick
+    from mlclf.text.corpus import Corpus, TextSettings
 
     given = configuration.check("linear", parse_assignments(assignments))
     data = reading.dataset(file)
-    ranked = rank_terms(data.texts, data.labels, given, top)
+    corpus, targets = Corpus(data.texts, pick(TextSettings, given)), read_targets(data, len(data))
+    view = "chars" if given.get("tokens") == "chars" else "words"
+    ranked = rank_terms(
+        corpus, targets, view, pick(SelectionSettings, given), given.get("seed", 0), top
+    )
     if as_json:
         print_json(ranked)
         return

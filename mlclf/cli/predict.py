@@ -24,26 +24,26 @@ def predict(
         Option("--output", "-o", help="A .jsonl, .csv, .tsv or .xlsx file; else standard output."),
     ] = None,
     top: Annotated[int | None, Option(min=1, help="Give only the N highest scores.")] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Label new texts. Each row keeps its columns, and gains labels and scores."""
-    from mlclf import storage
     from mlclf.data.read import open_texts, report_reading
     from mlclf.data.table import Table
-    from mlclf.data.writers import writer_class
-    from mlclf.predictions import write_predictions
+    from mlclf.data.writers import check_rows_output
+    from mlclf.inference import storage
+    from mlclf.inference.predictions import write_predictions
 
     if text and file:
         raise InputError("Give a file or --text, not both.")
     if not (text or file) and sys.stdin.isatty():
         raise InputError("Give a file to label, - for standard input, or --text.")
-    writer_class(output)  # a wrong suffix is refused before the model takes its time to load
+    inputs: list[Path | str] = [file or "-", *storage.files(model)]
+    check_rows_output(output, inputs)  # before the model takes its time to load
+    trained, _ = storage.load(model, device)  # no classifier: scikit-learn is slow to import
     if text:
         table, columns = Table("--text", "given", [{"text": one} for one in text]), ["text"]
     else:
-        table, columns = open_texts(file or "-", reading.options)
-    trained, _ = storage.load(model)  # not as a classifier: scikit-learn takes a second to import
-    trained.freeze(device)
-    count = write_predictions(trained, table, columns, output, top, inputs=[file or "-"])
+        table, columns = open_texts(file or "-", reading.like(trained.layout))
+    count = write_predictions(trained, table, columns, output, top, inputs)
     if not text:
         report_reading(table, count, columns)

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Option
 
+from mlclf.catalog import DEFAULT_MODEL
 from mlclf.cli.app import command
+from mlclf.cli.options import ModelName, Output, TrainFile, Training
 from mlclf.cli.reading import Reading
-from mlclf.cli.training import ModelName, Output, TrainFile, Training
-from mlclf.models import DEFAULT_MODEL
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ def search(
     given = training.settings(model)
     name = given.pop("model", DEFAULT_MODEL)
     run.check_request(name, given, options, output)  # before a large file takes time to read
-    data, dev = reading.dataset(file), training.validation(reading)
-    run.search(data.texts, data.labels, output, options, dev=dev, model=name, **given)
+    data = reading.dataset(file)
+    dev = training.validation(reading, data)
+    run.search(data, None, output, options, dev=dev, model=name, **given)
     log.info(f"Saved the model, its records and report.html in {output}.")

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from mlclf.cli.app import command
-from mlclf.cli.training import ModelFolder
+from mlclf.cli.options import ModelFolder
 from mlclf.errors import import_extra
 
 log = logging.getLogger(__name__)

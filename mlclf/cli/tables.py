@@ -6,7 +6,10 @@ from typing import Any
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, ensure_ascii=False, allow_nan=False, indent=1))
+    from mlclf.data import printable
+
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=1)
+    print("\n".join(map(printable, text.split("\n"))))  # its escapes are JSON's own
 
 
 def print_table(
@@ -15,7 +18,9 @@ def print_table(
     """Aligned columns, never wrapped or cut. The columns numbered in `left` are flush left."""
     from rich.cells import cell_len
 
-    lines = [list(header), *([_cell(value) for value in row] for row in rows)]
+    from mlclf.data import printable
+
+    lines = [[printable(_cell(value)) for value in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = []

@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mlclf.cli.app import command
+from mlclf.cli.options import AsJson, Assignments, Metric, ModelFolder, parse_assignments
 from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
-from mlclf.cli.training import AsJson, Assignments, Metric, ModelFolder, parse_assignments
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,9 @@ def thresholds(
     min_precision: Annotated[
         float | None, Option(help="Mark answers for review until the rest are this precise.")
     ] = None,
+    no_review: Annotated[
+        bool, Option("--no-review", help="Drop the model's rule for review, and do not retune it.")
+    ] = False,
     metric: Metric = None,
     assignments: Assignments = None,
     output: Annotated[
@@ -31,13 +34,16 @@ def thresholds(
 ) -> None:
     """Retune a saved model's thresholds. Precision and recall are over the answered texts."""
     import mlclf
-    from mlclf.evaluation.decisions import DecisionSettings
+    from mlclf.inference import storage
+    from mlclf.inference.decisions import DecisionSettings
     from mlclf.settings import check
 
     settings = parse_assignments(assignments) | ({"metric": metric} if metric else {})
     check(settings, [DecisionSettings])
-    classifier, data = mlclf.load(model), reading.dataset(file)
-    summary = mlclf.retune(classifier, data.texts, data.labels, min_precision, **settings)
+    classifier = mlclf.load(model)
+    storage.check_destination(output or model)
+    data = reading.dataset(file, classifier.model_.layout)
+    summary = mlclf.retune(classifier, data, None, min_precision, review=not no_review, **settings)
     classifier.save(output or model)
     log.info(f"Saved the new thresholds in {output or model}.")
     if as_json:

@@ -3,10 +3,10 @@
 import logging
 import time
 
+from mlclf.catalog import DEFAULT_MODEL
 from mlclf.cli.app import command
+from mlclf.cli.options import ModelName, Output, TrainFile, Training
 from mlclf.cli.reading import Reading
-from mlclf.cli.training import ModelName, Output, TrainFile, Training
-from mlclf.models import DEFAULT_MODEL
 
 log = logging.getLogger(__name__)
 
@@ -16,13 +16,15 @@ def train(
     file: TrainFile, output: Output, training: Training, reading: Reading, model: ModelName = None
 ) -> None:
     """Train a classifier on labelled texts, and save it."""
-    from mlclf import make_classifier, storage
+    from mlclf import make_classifier
+    from mlclf.inference import storage
 
     given = training.settings(model)
     classifier = make_classifier(given.pop("model", DEFAULT_MODEL), **given)
     storage.check_destination(output)
-    data, dev = reading.dataset(file), training.validation(reading)
+    data = reading.dataset(file)
+    dev = training.validation(reading, data)
     start = time.perf_counter()
-    classifier.fit(data.texts, data.labels, dev)
+    classifier.fit(data, dev=dev)
     classifier.save(output)
     log.info(f"Trained in {time.perf_counter() - start:.1f} s, and saved in {output}.")

@@ -27,6 +27,7 @@ from mlclf.errors import InputError, import_extra
 PLAIN_LABEL = re.compile(rf"[^\[({{?？{''.join(MARKS)}{DOUBTFUL_MARKS}]+")
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 JSON_ROW = re.compile(rb'\{"[^"\n]*":\S[^\n]*\}\n|\Z')
+C1_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
 XML_UNSAFE = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-F]{4})")
 
 
@@ -225,6 +226,16 @@ ROW_SUFFIXES = tuple(
 )
 
 
+class _StandardOutput:
+    """Takes JSON lines. JSON leaves the C1 control codes bare, and a terminal would obey them."""
+
+    def writelines(self, lines: Iterable[bytes]) -> None:
+        sys.stdout.buffer.write(C1_CONTROL.sub(lambda m: b"\\u00%02x" % m[0][1], b"".join(lines)))
+
+    def flush(self) -> None:
+        sys.stdout.buffer.flush()
+
+
 def writer_class(path: Path | str | None) -> type[RowWriter]:
     suffix = Path(str(path or "-").lower().removesuffix(".gz")).suffix
     if suffix not in WRITERS:
@@ -259,7 +270,7 @@ def open_writer(
     """
     check_rows_output(path, inputs)
     with ExitStack() as stack:
-        file: Any = sys.stdout.buffer
+        file: Any = _StandardOutput()
         if path is not None and str(path) != "-":
             file = stack.enter_context(atomic_write(path))
             if str(path).lower().endswith(".gz"):

@@ -1,1 +1,1 @@
-"""From scores to decisions, and from decisions to figures."""
+"""From answers to figures and their intervals."""

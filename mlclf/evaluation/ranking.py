@@ -6,6 +6,8 @@ are few, so counting those is cheaper than sorting whole rows.
 
 import numpy as np
 
+from mlclf.data.targets import Targets
+
 PRECISION_DEPTHS = (1, 3, 5)
 NDCG_DEPTH = 5
 RANKING_MEASURES = (
@@ -20,14 +22,18 @@ RANKING_MEASURES = (
 _BLOCK_CELLS = 1 << 17
 
 
-def ranking_measures(truth: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
-    """Each text's value of each of `RANKING_MEASURES`, from two [texts, labels] arrays.
+def ranking_measures(targets: Targets, scores: np.ndarray) -> dict[str, np.ndarray]:
+    """Each text's value of each of `RANKING_MEASURES`, among its judged labels.
 
     Ties are as in scikit-learn: NDCG is the mean over the orders of tied labels, and average
     precision, ranking loss and coverage give them all the worst rank. Precision at k, which
     scikit-learn lacks, treats ties as NDCG does, and divides by k even with fewer labels.
     """
+    truth = targets.truth.toarray()
     n_texts, n_labels = truth.shape
+    n_judged = n_labels - np.diff(targets.unjudged.indptr)
+    if targets.unjudged.nnz:
+        scores = np.where(targets.unjudged.toarray(), -np.inf, scores)
     rows, columns = np.divmod(np.flatnonzero(truth), n_labels)
     above, rank, rank_among_true = _ranks(truth, scores, rows, columns)
     n_true = np.bincount(rows, minlength=n_texts)
@@ -47,7 +53,7 @@ def ranking_measures(truth: np.ndarray, scores: np.ndarray) -> dict[str, np.ndar
     precisions = [gain(np.ones(depth)) / depth for depth in PRECISION_DEPTHS]
     ndcg = gain(discounts) / ideal_gain
     average_precision = np.where(n_true, per_text(rank_among_true / rank / n_true[rows]), 1.0)
-    loss = per_text(rank - rank_among_true) / np.maximum(n_true * (n_labels - n_true), 1)
+    loss = per_text(rank - rank_among_true) / np.maximum(n_true * (n_judged - n_true), 1)
     coverage = np.zeros(n_texts, dtype=rank.dtype)
     np.maximum.at(coverage, rows, rank)
     values = (*precisions, ndcg, average_precision, loss, coverage)

@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mlclf.evaluation.metrics import f1, jaccard
+from mlclf.data.targets import Targets
+from mlclf.evaluation.metrics import Cells, Totals, text_terms
+from mlclf.inference.decisions import Metric
 
-FIGURES = ("micro_f1", "macro_f1", "jaccard", "subset_accuracy", "hamming_loss")
+FIGURES: tuple[Metric, ...] = ("micro_f1", "macro_f1", "jaccard", "subset_accuracy", "hamming_loss")
 RESAMPLES = 1000
 
 _BLOCK_CELLS = 2_000_000  # weights drawn at a time
@@ -31,68 +33,67 @@ class Comparison(NamedTuple):
     p_value: float
 
 
-def intervals(truth: sparse.csr_array, chosen: sparse.csr_array) -> dict[str, Estimate]:
-    """Each of `FIGURES` with its percentile interval, from two boolean [texts, labels] matrices."""
-    return _estimates(*_bootstrap(_counts(truth, chosen)))
+def intervals(targets: Targets, chosen: sparse.csr_array) -> dict[str, Estimate]:
+    """Each of `FIGURES` with its percentile interval, from boolean [texts, labels] answers."""
+    return _estimates(*_bootstrap(targets, _counts(targets, chosen)))
 
 
 def paired_test(
-    truth: sparse.csr_array, first: sparse.csr_array, second: sparse.csr_array
+    targets: Targets, first: sparse.csr_array, second: sparse.csr_array
 ) -> dict[str, Comparison]:
     """The second model's figures less the first's, on the same texts.
 
     The interval comes from resampling both models' answers together. The p-value is two-sided,
     from swapping their answers at random, which stays right when they differ on few texts.
     """
-    a, b = _counts(truth, first), _counts(truth, second)
-    (value_a, resampled_a), (value_b, resampled_b) = _bootstrap(a), _bootstrap(b)
-    observed, texts, gaps = value_b - value_a, truth.shape[0], b - a
+    a, b = _counts(targets, first), _counts(targets, second)
+    (value_a, resampled_a), (value_b, resampled_b) = _bootstrap(targets, a), _bootstrap(targets, b)
+    observed, gaps = value_b - value_a, b - a
     random, as_large = np.random.default_rng(0), np.zeros(len(FIGURES))
     for size in _blocks(a):
-        moved = gaps @ random.integers(2, size=(texts, size), dtype=np.uint8)
-        chance = _figures(_sums(b) - moved, texts) - _figures(_sums(a) + moved, texts)
+        moved = gaps @ random.integers(2, size=(len(targets), size), dtype=np.uint8)
+        chance = _figures(targets, _sums(b) - moved) - _figures(targets, _sums(a) + moved)
         as_large += np.sum(np.abs(chance) >= np.abs(observed) - 1e-12, axis=1)
     differences = _estimates(observed, resampled_b - resampled_a)
     p_values = ((as_large + 1) / (RESAMPLES + 1)).tolist()
     return {n: Comparison(differences[n], p) for n, p in zip(FIGURES, p_values, strict=True)}
 
 
-def _counts(truth: sparse.csr_array, chosen: sparse.csr_array) -> sparse.csr_array:
-    """A column for each text: its Jaccard, whether it is right, then three counts a label."""
-    by_label = [matrix.T.astype(float) for matrix in (truth * chosen, truth, chosen)]
-    overlap = jaccard(*(matrix.sum(axis=0) for matrix in by_label))
-    by_text = sparse.csr_array(np.stack([overlap, overlap == 1]))
-    return sparse.vstack([by_text, *by_label], format="csr")
+def _counts(targets: Targets, chosen: sparse.csr_array) -> sparse.csr_array:
+    """A column for each text: its four `text_terms`, then three counts a label."""
+    chosen, weights = chosen > targets.unjudged, targets.row_weights.astype(float)
+    by_label = [matrix.T * weights for matrix in (targets.truth * chosen, targets.truth, chosen)]
+    by_text = text_terms(targets, Cells.judged(targets, *chosen.nonzero()))
+    return sparse.vstack([sparse.csr_array(by_text), *by_label], format="csr")
 
 
 def _sums(counts: sparse.csr_array) -> np.ndarray:
     return counts.sum(axis=1)[:, None]
 
 
-def _figures(sums: np.ndarray, texts: int, whole: np.ndarray | None = None) -> np.ndarray:
+def _figures(targets: Targets, sums: np.ndarray, whole: np.ndarray | None = None) -> np.ndarray:
     """[FIGURES, samples] from summed counts.
 
-    A label that a resample lacks keeps its F1 from the sums of the `whole`. As 0, rare labels
-    would drag the interval of macro-F1 below the figure itself.
+    For macro-F1, a label that a resample lacks keeps the counts of the `whole`. As 0, rare labels
+    would drag that interval below the figure itself.
     """
-    by_label = np.split(sums[2:], 3)
-    label_f1 = f1(*by_label)
+    by_label = sums[4:].reshape(3, len(targets.classes), -1)
+    totals = filled = Totals(by_label, sums[:4], targets.judged.sum())
     if whole is not None:
-        label_f1 = np.where(by_label[1] + by_label[2] > 0, label_f1, f1(*np.split(whole[2:], 3)))
-    hits, true, predicted = (counts.sum(axis=0) for counts in by_label)
-    hamming = (true + predicted - 2 * hits) / (texts * len(label_f1))
-    return np.stack([f1(hits, true, predicted), label_f1.mean(axis=0), *sums[:2] / texts, hamming])
+        kept = np.where(by_label.any(axis=0), by_label, whole[4:].reshape(3, -1, 1))
+        filled = totals._replace(by_label=kept)
+    return np.stack([(filled if name == "macro_f1" else totals).figure(name) for name in FIGURES])
 
 
-def _bootstrap(counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+def _bootstrap(targets: Targets, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """The figures, and those of each resample. Equally many texts get the same resamples."""
     random, texts, whole = np.random.default_rng(0), counts.shape[1], _sums(counts)
     resampled = []
     for size in _blocks(counts):
         draws = random.integers(texts, size=(size, texts))
         weights = np.stack([np.bincount(drawn, minlength=texts) for drawn in draws], axis=1)
-        resampled.append(_figures(counts @ weights, texts, whole))
-    return _figures(whole, texts), np.hstack(resampled)
+        resampled.append(_figures(targets, counts @ weights, whole))
+    return _figures(targets, whole), np.hstack(resampled)
 
 
 def _blocks(counts: sparse.csr_array) -> Iterator[int]:

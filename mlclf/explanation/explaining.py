@@ -1,18 +1,17 @@
 """From the members' evidence to weighted words of the original texts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from mlclf.classifier import TextClassifier, as_texts
+from mlclf.classifier import TextClassifier, trained
+from mlclf.data.examples import Texts, as_texts
 from mlclf.errors import InputError, unknown
-from mlclf.explanation import evidence
 from mlclf.explanation.records import Explanation, Reason, Span
+from mlclf.inference.model import Model
 from mlclf.kernels import tokens
-from mlclf.model import Model
 from mlclf.text.corpus import Corpus
 
 _CHUNK = 128  # texts at a time, which bounds the table of projected tokens
@@ -21,7 +20,7 @@ Labels = Sequence[Sequence[Any]]
 
 
 def explain(
-    classifier: TextClassifier, texts: Iterable[str], labels: Labels | None = None
+    classifier: TextClassifier, texts: Texts, labels: Labels | None = None
 ) -> list[Explanation]:
     """For each text, the words that drove each predicted label, likeliest label first.
 
@@ -32,11 +31,10 @@ def explain(
 
 
 def stream_explanations(
-    classifier: TextClassifier, texts: Iterable[str], labels: Labels | None = None
+    classifier: TextClassifier, texts: Texts, labels: Labels | None = None
 ) -> Iterator[Explanation]:
     """The same, a few texts at a time."""
-    check_is_fitted(classifier)
-    model, texts = classifier.model_, as_texts(texts)
+    model, texts = trained(classifier), as_texts(texts)
     if labels is not None and len(labels) != len(texts):
         raise InputError(f"There are {len(texts):,} texts but labels for {len(labels):,}.")
     for start in range(0, len(texts), _CHUNK):
@@ -54,7 +52,7 @@ def _explain(model: Model, texts: list[str], labels: Labels | None) -> Iterator[
     columns = _columns(model, labels)
     corpus = model.read([texts[row] for row in rows], trace=True)
     method, weights = _word_weights(model, corpus, columns)
-    logits = model.calibration.mix([member.logits(corpus) for member in model.members])
+    logits = model.calibration.mix([scorer.logits(corpus) for scorer in model.scorers])
     words = corpus.terms("words")
 
     def reason(index: int) -> Reason:
@@ -69,11 +67,12 @@ def _explain(model: Model, texts: list[str], labels: Labels | None) -> Iterator[
         )
 
     indices = iter(range(len(rows)))
-    for text, names in zip(texts, labels, strict=True):
+    for text, names, cut in zip(texts, labels, answers.cut.tolist(), strict=True):
         own = list(islice(indices, len(names)))
-        found = evidence.sentence_attention(model.members, corpus, own[0]) if own else None
+        attention = (scorer.sentences(corpus, own[0]) for scorer in model.scorers if own)
+        found = next(filter(None, attention), None)
         sentences = _spans(corpus, own[0], *found) if found else []
-        yield Explanation(text, list(map(reason, own)), method, sentences)
+        yield Explanation(text, list(map(reason, own)), method, sentences, cut)
 
 
 def _columns(model: Model, labels: Labels) -> np.ndarray:
@@ -89,8 +88,8 @@ def _word_weights(model: Model, corpus: Corpus, labels: np.ndarray) -> tuple[str
     filled = corpus.codes != tokens.BLANK
     filled_before = np.concatenate([[0], filled.cumsum()])
     steps, methods = np.zeros(len(filled) + 1), set()
-    for share, member in zip(model.calibration.weights, model.members, strict=True):
-        method, by_view = evidence.weigh(member, corpus, labels)
+    for share, scorer in zip(model.calibration.weights, model.scorers, strict=True):
+        method, by_view = scorer.evidence(corpus, labels)
         methods.add(method)
         for view, weights in by_view.items():
             _, _, starts, ends = corpus.terms(view)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mlclf.explanation.records import Explanation
 from mlclf.text.privacy import hide_details, name_placeholders
 
-_LEAST_MERIT = 0.05  # of the best keyword's; below it a list fills up with chance words
+_LEAST_SCORE = 0.05  # of the best keyword's; below it a list fills up with chance words
 
 
 class Keyword(NamedTuple):
@@ -45,6 +45,6 @@ class Keywords:
         holders, weights = self._holders[label], self._weights[label].items()
         found = [Keyword(w, total / holders[w], holders[w]) for w, total in weights if total > 0]
         # By totals, common little words would lead; by means, words seen once.
-        merits = {keyword: keyword.weight * keyword.texts**0.5 for keyword in found}
-        least = _LEAST_MERIT * max(merits.values(), default=0)
-        return sorted((k for k in found if merits[k] >= least), key=lambda k: -merits[k])
+        scores = {keyword: keyword.weight * keyword.texts**0.5 for keyword in found}
+        least = _LEAST_SCORE * max(scores.values(), default=0)
+        return sorted((k for k in found if scores[k] >= least), key=lambda k: -scores[k])

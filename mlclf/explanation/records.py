@@ -44,6 +44,7 @@ class Explanation:
     reasons: list[Reason]
     method: str  # "contributions", "attention" or "deletion"; a mix of members joins them by "+"
     sentences: list[Span]  # attention over the sentences, from a model that has it
+    cut: bool = False  # whether the text runs past max_tokens, so that its end was not read
 
     def as_dict(self, top: int) -> dict[str, Any]:
         """The explanation as JSON takes it, with each label's `top` spans."""
@@ -57,7 +58,8 @@ class Explanation:
             for reason in self.reasons
         ]
         sentences = {"sentences": _as_dicts(self.sentences)} if self.sentences else {}
-        return {"text": self.text, "method": self.method, "reasons": reasons, **sentences}
+        cut = {"cut": True} if self.cut else {}
+        return {"text": self.text, "method": self.method, "reasons": reasons, **sentences, **cut}
 
 
 def _as_dicts(spans: list[Span]) -> list[dict[str, Any]]:

@@ -15,7 +15,9 @@ def print_explanation(explanation: Explanation, top: int) -> None:
     console = Console(soft_wrap=True)
     for reason in explanation.reasons:
         note = "" if reason.predicted else "  (not predicted)"
-        console.print(Text.assemble((str(reason.label), "bold"), f"  {reason.score:.3f}{note}"))
+        console.print(
+            Text.assemble((_plain(str(reason.label)), "bold"), f"  {reason.score:.3f}{note}")
+        )
         console.print(Text("  ") + _coloured(explanation.text, reason))
         words = "   ".join(f"{span.text} {span.weight:+.2f}" for span in reason.top(top))
         console.print(Text(f"  {_plain(words) or 'No word speaks for it.'}", "dim"))
@@ -23,6 +25,8 @@ def print_explanation(explanation: Explanation, top: int) -> None:
         console.print(Text("Attention over the sentences", "bold"))
     for sentence in explanation.sentences:
         console.print(Text(f"  {sentence.weight:4.0%}  {_plain(sentence.text)}"))
+    if explanation.cut:
+        console.print(Text("The text is longer than max_tokens, so its end was not read.", "dim"))
     console.print()
 
 

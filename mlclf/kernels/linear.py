@@ -2,6 +2,9 @@
 
 Dual coordinate descent on the squared hinge loss (Hsieh et al. 2008). A thread solves a block of
 labels together, so that one pass over a text's terms serves them all.
+
+A cell's target is the margin that it should reach, in 8 bits: `SURE` for a true label, `-SURE` for
+a false one, less for a soft one, and 0 for one that was not judged, which is skipped.
 """
 
 import numpy as np
@@ -11,27 +14,32 @@ from mlclf.kernels.compiler import parallel, serial
 from mlclf.kernels.instructions import LANES, LINE, add_product, prefetch
 
 BLOCK = LANES  # labels
+SURE = 127
 
 
 @serial
-def _trust(
-    columns: np.ndarray, offsets: np.ndarray, truth: np.ndarray, holders: np.ndarray
+def _prior_variances(
+    columns: np.ndarray, offsets: np.ndarray, targets: np.ndarray, holders: np.ndarray
 ) -> np.ndarray:
-    """The prior variance of each weight, [terms, labels]: larger where a term shifts the odds."""
+    """Of each weight, [terms, labels]: larger where a term shifts the label's odds."""
     together = np.zeros((len(holders), BLOCK), np.float32)
-    for text in range(len(truth)):
+    positives, judged = np.zeros(BLOCK), np.zeros(BLOCK)
+    for text in range(len(targets)):
         for label in range(BLOCK):
-            if truth[text, label]:
+            judged[label] += targets[text, label] != 0
+            if targets[text, label] > 0:
+                positives[label] += 1
                 for entry in range(offsets[text], offsets[text + 1]):
                     together[columns[entry], label] += 1
-    prior = (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
+    prior, coverage = (positives + 0.5) / (judged + 1), judged / len(targets)
     for term, count in enumerate(holders):
         never_together = (1 + np.log1p(count)) ** 2
         for label in range(BLOCK):
             both, share = together[term, label], prior[label]
             together[term, label] = never_together
             if both:
-                odds = (both + share) / (count - both + 1 - share) * (1 - share) / share
+                without = (count - both / coverage[label]) * coverage[label]
+                odds = (both + share) / (max(without, 0) + 1 - share) * (1 - share) / share
                 together[term, label] = (1 + abs(np.log(odds))) ** 2
     return together
 
@@ -41,14 +49,14 @@ def _descend(
     values: np.ndarray,
     columns: np.ndarray,
     offsets: np.ndarray,
-    truth: np.ndarray,
+    targets: np.ndarray,
     order: np.ndarray,
     variances: np.ndarray,
-    slack: np.float32,
+    slacks: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    duals = np.zeros((len(truth), BLOCK), np.float32)
-    curvatures = np.zeros((len(truth), BLOCK), np.float32)
+    duals = np.zeros((len(targets), BLOCK), np.float32)
+    curvatures = np.zeros((len(targets), BLOCK), np.float32)
     margins, moves = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
     for step, text in enumerate(order):
         # Texts come in random order, so the next two are fetched while this one is solved.
@@ -69,10 +77,13 @@ def _descend(
         if curvature[0] == 0:
             for entry, term in enumerate(terms):
                 add_product(curvature, entries[entry] ** 2, (variances[term],))
-        moved = False
+        moved, slack = False, slacks[text]
         for label in range(len(moves)):
-            sign = np.float32(1 if truth[text, label] else -1)
-            shortfall = np.float32(1) - sign * margins[label] - slack * dual[label]
+            target = np.float32(targets[text, label])
+            sign = np.float32(target > 0) - np.float32(target < 0)
+            shortfall = (
+                sign * (target * np.float32(1 / SURE) - margins[label]) - slack * dual[label]
+            )
             move = max(shortfall / (curvature[label] + slack), -dual[label])
             dual[label] += move
             moves[label] = sign * move
@@ -93,26 +104,27 @@ def fit_blocks(
     values: np.ndarray,
     columns: np.ndarray,
     offsets: np.ndarray,
-    truth: np.ndarray,
+    targets: np.ndarray,
     order: np.ndarray,
     holders: np.ndarray,
     energy: np.ndarray,
-    slack: np.float32,
+    slacks: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    """Fit `weights` [blocks, terms, BLOCK] to `truth` [blocks, texts, BLOCK] on a CSR matrix.
+    """Fit `weights` [blocks, terms, BLOCK] to `targets` [blocks, texts, BLOCK] on a CSR matrix.
 
-    The weights come in as their prior means. `order` lists the texts to visit, and `slack` is
-    1 / 2C. Per term, `holders` counts its texts and `energy` is its mean square; both are empty
-    for a plain SVM, which trusts all terms alike. The last term is the constant.
+    The weights come in as their prior means. `order` lists the texts to visit, and a text's
+    slack is 1 / 2C over its weight. Per term, `holders` counts its texts and `energy` is its mean
+    square; both are empty for a plain SVM, which trusts all terms alike. The last term is the
+    constant.
     """
     for block in prange(len(weights)):
         if len(holders):
-            variances = _trust(columns, offsets, truth[block], holders)
-            _level(variances, energy, weights[block])
+            variances = _prior_variances(columns, offsets, targets[block], holders)
+            _rescale(variances, energy, weights[block])
         else:
             variances = _ones(weights.shape[1])
-        _descend(values, columns, offsets, truth[block], order, variances, slack, weights[block])
+        _descend(values, columns, offsets, targets[block], order, variances, slacks, weights[block])
 
 
 @serial
@@ -121,7 +133,7 @@ def _ones(terms: int) -> np.ndarray:
 
 
 @serial
-def _level(variances: np.ndarray, energy: np.ndarray, means: np.ndarray) -> None:
+def _rescale(variances: np.ndarray, energy: np.ndarray, means: np.ndarray) -> None:
     """Scale each label's variances to those of a plain SVM, then widen those with a prior mean."""
     total = np.full(BLOCK, 1e-9)
     for term in range(len(variances) - 1):

@@ -5,6 +5,8 @@ one block of `filters` columns per tap. A window's value is then a sum of table 
 shorter than a kernel has one window, filled up with zeros.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import prange
 
@@ -14,8 +16,26 @@ from mlclf.kernels.instructions import larger
 _STRIDE = 16  # a thread takes every 16th text, which evens out sorted or lopsided batches
 
 
+def pool(
+    table: np.ndarray,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    sizes: Sequence[int],
+    find_winners: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The maxima [networks, texts, features], and if asked where each best window starts.
+
+    Those starts are [networks, texts, kernels, filters].
+    """
+    networks, texts, filters = len(table), len(offsets) - 1, table.shape[2] // sum(sizes)
+    best = np.empty((networks, texts, len(sizes), filters), np.float32)
+    winners = np.zeros((*best.shape[:3], filters if find_winners else 0), np.int32)
+    window_max(table, tokens, offsets, np.array(sizes), best, winners)
+    return best.reshape(networks, texts, len(sizes) * filters), winners
+
+
 @serial
-def _pool(
+def _pool_text(
     table: np.ndarray,
     width: int,
     tokens: np.ndarray,
@@ -68,7 +88,7 @@ def window_max(
             column = 0
             for kernel, size in enumerate(sizes):
                 at = (network, text, kernel)
-                _pool(flat, table.shape[2], own, column, size, rest, best[at], winners[at])
+                _pool_text(flat, table.shape[2], own, column, size, rest, best[at], winners[at])
                 column += size * filters
 
 

@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mlclf.task import Profile
+from mlclf.data.profile import Profile
+from mlclf.inference.quantization import Precision
+from mlclf.inference.scorers.base import Arrays, Scorer
 from mlclf.text.corpus import Corpus
-from mlclf.text.vocabulary import Packed
+from mlclf.text.vocabulary import Packed, Vocabulary
 
 
 class Batch(NamedTuple):
@@ -91,8 +93,20 @@ class Network(nn.Module):
     def read_names(self, names: Packed) -> None:
         """Take the ids of the labels' names, before training, if it has a use for them."""
 
-    def freeze(self) -> None:
-        """Get ready to predict, now that the weights will not change."""
+    def weights(self) -> Arrays:
+        return {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
+
+    def compiled(self, vocabularies: list[Vocabulary], precision: Precision) -> Scorer | None:
+        """A scorer that needs no torch, if there is one for this architecture."""
+        return None
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.bias.device
+
+    def sentence_focus(self, batch: Batch) -> tuple[Tensor, Tensor] | None:
+        """For one text read sentence by sentence, their bounds in tokens and their weights."""
+        return None
 
     def focus(self, *batches: Batch) -> Tensor | None:
         """Where it looks in one text: [labels or 1, tokens of the first view], rows summing to 1.

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mlclf.data.profile import Profile
 from mlclf.networks.base import Batch, Network, Shape
 from mlclf.networks.layers import Standardize
 from mlclf.settings import Sizes, setting
-from mlclf.task import Profile
 from optimizers import Choice, Real
 
 Dropout = Annotated[float, setting("share of the features dropped in training", 0, 0.95)]

@@ -6,12 +6,12 @@ from typing import Annotated, Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from mlclf.data.profile import Profile
 from mlclf.errors import InputError
 from mlclf.networks import common
 from mlclf.networks.base import Batch, Shape
 from mlclf.networks.layers import embed, mask_of
 from mlclf.settings import Sizes, setting
-from mlclf.task import Profile
 from optimizers import Choice, Integer
 
 

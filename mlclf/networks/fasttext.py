@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from mlclf.data.profile import Profile
 from mlclf.networks import common
 from mlclf.networks.base import Batch, Shape
-from mlclf.task import Profile
 
 
 @dataclass(frozen=True)

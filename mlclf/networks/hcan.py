@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mlclf.data.profile import Profile
 from mlclf.errors import InputError
 from mlclf.networks import common
 from mlclf.networks.base import Shape
 from mlclf.networks.hierarchy import LONGEST_SENTENCE, Hierarchy
 from mlclf.networks.layers import masked_softmax, windows
 from mlclf.settings import setting
-from mlclf.task import Profile
 from optimizers import Choice
 
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mlclf.data.profile import Profile
 from mlclf.networks import common
 from mlclf.networks.base import Batch
 from mlclf.networks.layers import mask_of, pad, pad_spans
-from mlclf.task import Profile
 from mlclf.text.corpus import Corpus, word_keys
 from mlclf.text.normalize import fold
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mlclf.data.profile import Profile
 from mlclf.networks.base import Batch, Network, Shape, TokenVectors
 from mlclf.networks.common import DROPOUTS, WIDTHS, Dropout, Hidden, plain_defaults
 from mlclf.networks.layers import Recurrent, masked_softmax, pad
-from mlclf.task import Profile
 from mlclf.text.vocabulary import UNKNOWN, Packed
 
 _NAME_TOKENS = 32  # known tokens read of a label's name

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mlclf.data.profile import Profile
 from mlclf.networks import common, trees
 from mlclf.networks.base import Batch, Shape
-from mlclf.task import Profile
 from optimizers import Choice
 
 _SHARE = 0.7  # of each child in its parent at the start, which keeps their spread

@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar
 
+from mlclf.data.profile import Profile
 from mlclf.networks.common import DROPOUTS, KERNELS, MANY_ROWS, plain_defaults
 from mlclf.networks.text_cnnm import TextCNNM
-from mlclf.task import Profile
 from optimizers import Choice
 
 _FILTERS = Choice([64, 128, 256])

@@ -7,13 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mlclf.data.profile import Profile
+from mlclf.inference.quantization import Precision
+from mlclf.inference.scorers.base import Scorer
+from mlclf.inference.scorers.convolution import ConvolutionScorer
 from mlclf.networks.base import Batch, Network, Shape
-from mlclf.networks.window_max import convolve_and_pool, window_max
+from mlclf.networks.window_max import convolve_and_pool
 from mlclf.settings import Sizes, setting
-from mlclf.task import Profile
+from mlclf.text.vocabulary import Vocabulary
 from optimizers import Choice, Real
-
-TABLE_BYTES = 512 << 20  # above this, tokens are projected batch by batch
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,6 @@ class TextCNNM(Network):
         self.bias = nn.Parameter(torch.zeros(population, 1, len(sizes) * filters))
         self.head = StackedLinear(population, len(sizes) * filters, shape.labels)
         self.dropouts = np.full(population, settings.dropout)  # trials may differ in it
-        self._table: Tensor | None = None
 
     @staticmethod
     def defaults(profile: Profile) -> dict[str, Any]:
@@ -96,9 +97,6 @@ class TextCNNM(Network):
     def _features(self, batch: Batch) -> Tensor:
         """[networks, texts, features]"""
         sizes = self.settings.kernel_sizes
-        if self._table is not None:
-            rows = batch.distinct.int()[batch.tokens]
-            return self.activate(window_max(self._table, rows, batch.offsets, sizes))
         vectors = self.vectors[0](batch.distinct)  # [networks, distinct, dim]
         maxima = convolve_and_pool(vectors, self.taps, batch.tokens, batch.offsets, sizes)
         return self.activate(maxima)
@@ -121,20 +119,11 @@ class TextCNNM(Network):
         scales = _put(maxima.new_tensor(shares), filters, own.filters).tile(len(sizes))[:, None]
         return self.activate(maxima * (dim / len(columns))) * scales
 
-    @torch.no_grad()
-    def freeze(self) -> None:
-        """Project the whole vocabulary once."""
-        vectors = self.get_parameter("vectors.0.weight").view(
-            self.shape.population, -1, self.shape.dim
+    def compiled(self, vocabularies: list[Vocabulary], precision: Precision) -> Scorer:
+        own = self.settings
+        return ConvolutionScorer.of(
+            own.kernel_sizes, own.slope, vocabularies[0], self.weights(), precision
         )
-        size = 4 * vectors.shape[:2].numel() * self.taps.shape[1]
-        if not (vectors.is_cpu and size <= TABLE_BYTES):
-            self._table = None  # a GPU projects a batch's tokens in no time
-        elif self._table is None:
-            self._table = vectors @ self.taps.mT
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_table": None}
 
 
 def _count_kept(total: int, dropout: np.ndarray | float) -> np.ndarray:

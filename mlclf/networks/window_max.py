@@ -54,13 +54,10 @@ def window_max(table: Tensor, tokens: Tensor, offsets: Tensor, sizes: tuple[int,
 def compiled_window_max(
     table: Tensor, tokens: Tensor, offsets: Tensor, sizes: tuple[int, ...], find_winners: bool
 ) -> tuple[Tensor, np.ndarray]:
-    """The maxima, and where each best window starts: [networks, texts, kernels, filters]."""
-    shape, filters = (len(table), len(offsets) - 1, len(sizes)), table.shape[2] // sum(sizes)
-    best = np.empty((*shape, filters), np.float32)
-    winners = np.zeros((*shape, filters if find_winners else 0), np.int32)
-    arrays = table.detach().numpy(), tokens.numpy(), offsets.numpy(), np.array(sizes)
-    windows.window_max(*arrays, best, winners)
-    return torch.from_numpy(best).flatten(2), winners
+    best, winners = windows.pool(
+        table.detach().numpy(), tokens.numpy(), offsets.numpy(), sizes, find_winners
+    )
+    return torch.from_numpy(best), winners
 
 
 def device_window_max(

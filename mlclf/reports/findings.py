@@ -1,14 +1,16 @@
 """What a report says of one model on labelled texts, gathered in one pass."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
 from mlclf.classifier import TextClassifier
+from mlclf.data.examples import Examples
+from mlclf.data.targets import Targets
 from mlclf.evaluation import uncertainty
-from mlclf.evaluation.evaluate import chunks, summarize, truth_for
+from mlclf.evaluation.evaluate import chunks, summarize, targets_for
 from mlclf.evaluation.metrics import Tally
 from mlclf.explanation import Explanation, explain
 
@@ -29,44 +31,50 @@ class Mistake(NamedTuple):
 
 
 class Findings:
-    def __init__(self, classifier: TextClassifier, texts: Sequence[str], labels: Any) -> None:
-        self.classifier, self.texts = classifier, texts
-        targets = truth_for(classifier, texts, labels)
-        self.names = [str(name) for name in targets.classes]
-        self.tally, self.truth = Tally(self.names), targets.matrix
+    def __init__(self, classifier: TextClassifier, examples: Examples) -> None:
+        self.classifier, self.texts, model = classifier, examples.texts, classifier.model_
+        self.targets = targets_for(model, examples)
+        self.names = [str(name) for name in self.targets.classes]
+        self.tally, self.truth = Tally(self.names), self.targets.truth
         self._bins = np.zeros((2, len(_THRESHOLDS) + 1))  # true cells and all cells, by score
         answers, wrongness = [], []
-        for truth, chosen, scores in chunks(classifier, texts, targets):
-            self.tally.add(truth, chosen, scores)
+        for own, chosen, scores in chunks(model, self.texts, self.targets):
+            self.tally.add(own, chosen, scores)
+            truth, weights = own.truth.toarray(), own.weights()
+            chosen &= weights > 0
             answers.append(sparse.csr_array(chosen))
             wrongness.append(np.sum(np.abs(truth - scores) * (truth != chosen), axis=1))
             for bins, cells in zip(self._bins, (truth, scores > _THRESHOLDS[0]), strict=True):
-                bins += np.bincount(_THRESHOLDS.searchsorted(scores[cells]), minlength=len(bins))
+                bins += np.bincount(
+                    _THRESHOLDS.searchsorted(scores[cells]), weights[cells], len(bins)
+                )
         self.chosen = sparse.vstack(answers, format="csr")
         self._wrongness = np.concatenate(wrongness)
-        self.figures = summarize(classifier, self.tally)
+        self.figures = summarize(model, self.tally)
         self.unseen = self.figures["unseen_labels"]
         self.labels = {row["label"]: row for row in self.figures["per_label"]}
-        self.intervals = uncertainty.intervals(self.truth, self.chosen)
+        self.intervals = uncertainty.intervals(self.targets, self.chosen)
 
     def against(self, first: "Findings") -> dict[str, uncertainty.Comparison]:
         """The paired test of this model against another, over the labels of both."""
         names = sorted({*self.names, *first.names})
-        truth, chosen = self._under(names)
-        return uncertainty.paired_test(truth, first._under(names)[1], chosen)
+        targets = replace(self.targets, classes=self.names).under(names)
+        return uncertainty.paired_test(
+            targets, first._chosen_under(names), self._chosen_under(names)
+        )
 
     def curve(self) -> list[tuple[float, float]]:
         """Recall and precision over all labels, as one shared threshold falls."""
         hits, given = self._bins[:, :0:-1].cumsum(axis=1)
         enough = given >= min(10, max(given[-1], 1))  # the first few answers only make it jump
-        recall = hits[enough] / max(self.truth.nnz, 1)
+        recall = hits[enough] / (self.tally.support.sum() or 1)
         return list(zip(recall.tolist(), (hits[enough] / given[enough]).tolist(), strict=True))
 
     def confusions(self, count: int) -> list[Confusion]:
         """The commonest pairs of a missed label and one that was given in its place."""
         missed, extra = self.truth > self.chosen, self.chosen > self.truth
         pairs = (missed.T.astype(int) @ extra.astype(int)).tocoo()
-        shares = pairs.data / self.tally.support[pairs.row]
+        shares = pairs.data / self.truth.sum(axis=0)[pairs.row]
         return [
             Confusion(self.names[pairs.row[i]], self.names[pairs.col[i]], pairs.data[i], shares[i])
             for i in np.lexsort((-shares, -pairs.data))[:count]
@@ -88,10 +96,5 @@ class Findings:
     def _label_lists(self, matrix: sparse.csr_array, rows: list[int]) -> list[list[str]]:
         return [[self.names[column] for column in matrix[[row]].indices] for row in rows]
 
-    def _under(self, names: list[str]) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """The truth and the answers, with a column for each of these sorted names."""
-        places = np.arange(len(self.names)), np.searchsorted(names, self.names)
-        move = sparse.csr_array(
-            (np.ones(len(self.names), bool), places), (len(self.names), len(names))
-        )
-        return self.truth @ move, self.chosen @ move
+    def _chosen_under(self, names: list[str]) -> sparse.csr_array:
+        return Targets.of(self.chosen, self.names).under(names).truth

@@ -1,6 +1,6 @@
 """Filling the templates."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 import jinja2
 
 import mlclf
-from mlclf.classifier import TextClassifier, as_texts
-from mlclf.data import atomic_write
+from mlclf.classifier import TextClassifier
+from mlclf.data import atomic_write, check_output
+from mlclf.data.examples import Examples, Texts
 from mlclf.errors import InputError
 from mlclf.evaluation.uncertainty import RESAMPLES
 from mlclf.explanation import Explanation, Keywords
@@ -24,30 +25,34 @@ FIGURE_NAMES = {
     "subset_accuracy": "Subset accuracy",
     "hamming_loss": "Hamming loss",
 }
-Paths = Iterable[Path | str]
+SUFFIXES = ".html", ".htm"
+Paths = Sequence[Path | str]
 
 
 def write_report(
     path: Path | str,
     classifiers: Mapping[str, TextClassifier],
-    texts: Iterable[str],
-    labels: Any,
+    texts: Texts,
+    labels: Any = None,
     title: str = "Evaluation",
     search: Result | None = None,
     history: Sequence[Step] | None = None,
     notes: Sequence[str] = (),
     inputs: Paths = (),
+    quote_texts: bool = True,
 ) -> dict[str, dict[str, Any]]:
     """Judge named models on labelled texts. The first is shown in detail, the rest against it.
 
     `search` adds its convergence and which settings mattered, and `history` the convergence of a
-    swarm over weights. `path` is refused if it is one of `inputs`. Returns each model's
-    figures, as `mlclf.evaluate` gives them.
+    swarm over weights. `path` is refused if it is one of `inputs`. Without `quote_texts` the page
+    holds no text of any row. Returns each model's figures,
+    as `mlclf.evaluate` gives them.
     """
-    texts = as_texts(texts)
-    if not (classifiers and texts):
+    check_output(path, SUFFIXES, inputs)
+    examples = Examples.of(texts, labels)
+    if not (classifiers and examples.texts):
         raise InputError("A report needs at least one model and one text.")
-    models = {name: Findings(classifier, texts, labels) for name, classifier in classifiers.items()}
+    models = {name: Findings(classifier, examples) for name, classifier in classifiers.items()}
     (first_name, first), *others = models.items()
     page = {
         "title": title,
@@ -55,6 +60,7 @@ def write_report(
         "models": models,
         "first_name": first_name,
         "first": first,
+        "quote_texts": quote_texts,
         "tests": {name: findings.against(first) for name, findings in others},
         "curves": charts.precision_recall(models),
         "label_map": charts.label_map(first.labels.values()),
@@ -76,6 +82,7 @@ def write_explanations(
     inputs: Paths = (),
 ) -> None:
     """Show texts with the words that drove their labels, after any keywords."""
+    check_output(path, SUFFIXES, inputs)
     page = {"title": title, "notes": notes, "explanations": explanations, "keywords": keywords}
     _write(path, "explanations.html", page, inputs)
 

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from mlclf import pipeline
 from mlclf.errors import InputError
-from mlclf.evaluation.decisions import DecisionSettings
-from mlclf.model import Model
+from mlclf.evaluation.metrics import turned
+from mlclf.fitting import pipeline
+from mlclf.fitting.pipeline import Member
+from mlclf.inference.decisions import DecisionSettings
+from mlclf.inference.model import Model
 from mlclf.search import spaces
 from mlclf.search.job import Deadline, Job
-from mlclf.search.mixing import tune_mix
+from mlclf.search.mix_swarm import tune_mix
 from mlclf.search.spaces import Space
-from mlclf.search.trials import FOREVER, Trained, Workshop
+from mlclf.search.trials import PINNED, Objective
 from mlclf.settings import keys
 from mlclf.text.corpus import TextSettings
 from optimizers import Result, Trial, minimize
@@ -27,6 +29,9 @@ _SHARED_WITH_A_PARTNER = {
     "seed",
     "device",
     "refit",
+    "folds",
+    "precision",
+    "taxonomy",
     "epochs",
     *keys(TextSettings),
     *keys(DecisionSettings),
@@ -50,12 +55,14 @@ def space_of(job: Job) -> Space:
     return space
 
 
-def run(job: Job, space: Space, journal: Path, fingerprint: str) -> tuple[Model, Result]:
+def run(
+    job: Job, space: Space, journal: Path, fingerprint: str
+) -> tuple[Model, list[Member], Result]:
     top = job.swarm.top_particles or _TOP_PARTICLES
     deadline = job.deadline.share(1 - _TO_MIX)
     guesses = spaces.first_guesses(space, job.settings())
-    workshop = Workshop(job, deadline, len(guesses), keep=2 * top)
-    result = _try_settings(workshop, space, guesses, top, journal, fingerprint)
+    objective = Objective(job, deadline, len(guesses), keep=2 * top)
+    result = _try_settings(objective, space, guesses, top, journal, fingerprint)
     finished = sum(trial.state == "complete" for trial in result.trials)
     log.info(f"{finished} of {result.nfev} trials ran to their end.")
     if result.reason == "interrupted":
@@ -63,50 +70,51 @@ def run(job: Job, space: Space, journal: Path, fingerprint: str) -> tuple[Model,
 
     settings, trained = (
         job.settings(result.x),
-        _train_best(workshop, _finalists(result, top, len(guesses))),
+        _train_best(objective, _finalists(result, top, len(guesses))),
     )
     if not trained:
         job.notes.append("No model could be trained to its end in the time.")
-        trained = workshop.first_attempt or workshop.train(settings, job.deadline)
-    members, logits, _ = map(list, zip(*trained, strict=True))
-    model = pipeline.assemble(members, job.task, settings, logits)
+        trained = objective.first_attempt or objective.train(settings, job.deadline)
+    model = pipeline.assemble(trained, job.validation, settings)
     try:
-        model = tune_mix(model, logits, job.task.held_out.truth.toarray())
+        model = tune_mix(
+            model, [own.logits for own in trained], job.validation.held_out.targets, job.seed
+        )
     except KeyboardInterrupt:
         job.interrupt()
-    model = _without_idle(model)
-    log.info(f"Mixed {len(model.members)} members: {pipeline.describe_merit(model)}.")
-    return model, result
+    model, trained = _without_idle(model, trained)
+    log.info(f"Mixed {len(trained)} members. {pipeline.describe_score(model, job.validation)}")
+    return model, trained, result
 
 
 def _try_settings(
-    workshop: Workshop,
+    objective: Objective,
     space: Space,
     guesses: list[dict[str, Any]],
     top: int,
     journal: Path,
     fingerprint: str,
 ) -> Result:
-    job, options, defaults = workshop.job, workshop.job.options, workshop.job.settings()
-    refits = defaults["refit"] and job.task.split_off
-    most_to_finish = _MOST_TO_FINISH * workshop.deadline.left
+    job, options, defaults = objective.job, objective.job.options, objective.job.settings()
+    refits = defaults.general.refit and job.validation.split_off
+    most_to_finish = _MOST_TO_FINISH * objective.deadline.left
 
     def should_stop(result: Result) -> bool:
-        _report(result, defaults["metric"])
+        _report(result, defaults.decisions.metric)
         if result.failures == result.nfev >= _HOPELESS:
             return True
-        to_finish = workshop.seconds_to_finish(_finalists(result, top, workshop.guesses), refits)
+        to_finish = objective.seconds_to_finish(_finalists(result, top, objective.guesses), refits)
         next_trial = sum(trial.seconds for trial in result.trials) / result.nfev
-        return workshop.deadline.left < min(to_finish, most_to_finish) + next_trial / 2
+        return objective.deadline.left < min(to_finish, most_to_finish) + next_trial / 2
 
     return minimize(
-        workshop,
+        objective,
         space,
         budget=options.trials,
-        seconds=workshop.deadline.seconds(),
+        seconds=objective.deadline.seconds(),
         guesses=guesses,
         sampler=OPTIMIZERS[options.optimizer],
-        swarm=job.swarm.flight(),
+        swarm=job.swarm.keywords(),
         journal=journal,
         fingerprint=fingerprint,
         jobs=None if options.cluster and options.jobs == 1 else options.jobs,
@@ -124,38 +132,39 @@ def _finalists(result: Result, top: int, guesses: int) -> list[Trial]:
     return list(dict.fromkeys([*best[:1], *guessed, *best]))  # the last are cut first
 
 
-def _train_best(workshop: Workshop, trials: list[Trial]) -> list[Trained]:
+def _train_best(objective: Objective, trials: list[Trial]) -> list[Member]:
     """The distinct members of these trials, as many as are in hand or fit in the time."""
-    job, trained, missed = workshop.job, dict[int, Trained](), list[int]()
+    job, trained, missed = objective.job, dict[int, Member](), list[int]()
     for trial in trials:
-        time_left = 0 if job.interrupted else max(workshop.deadline.left, 0)
-        if trained and workshop.seconds_to_finish([trial]) > time_left:
+        time_left = 0 if job.interrupted else max(objective.deadline.left, 0)
+        if trained and objective.seconds_to_finish([trial]) > time_left:
             missed.append(trial.number)
             continue
-        settings, limit = job.settings(trial.params), Deadline(workshop.deadline.moment)
+        settings, limit = job.settings(trial.params), Deadline(objective.deadline.moment)
         try:
-            parts = workshop.train(settings, limit)
+            parts = objective.train(settings, limit)
         except KeyboardInterrupt:
             if not trained:
                 raise
             job.interrupt()
             continue
-        if limit.struck:
-            workshop.first_attempt = workshop.first_attempt or parts
+        if limit.stopped:
+            objective.first_attempt = objective.first_attempt or parts
             break
-        workshop.shelve(settings, parts, FOREVER)
+        objective.cache(settings, parts, PINNED)
         trained |= {id(part): part for part in parts}
     if missed:
         job.notes.append(f"There was no time to add these trials to the mix: {missed}.")
     return list(trained.values())
 
 
-def _without_idle(model: Model) -> Model:
+def _without_idle(model: Model, members: list[Member]) -> tuple[Model, list[Member]]:
     """The model less the members that the mix gave no weight."""
     weights = model.calibration.weights
     used = np.flatnonzero(weights) if weights.any() else np.arange(1)
     calibration = replace(model.calibration, weights=weights[used])
-    return replace(model, members=[model.members[index] for index in used], calibration=calibration)
+    kept = [members[index] for index in used]
+    return replace(model, scorers=[own.scorer for own in kept], calibration=calibration), kept
 
 
 def _report(result: Result, metric: str) -> None:
@@ -163,6 +172,6 @@ def _report(result: Result, metric: str) -> None:
     if trial.state == "failed":
         log.info(f"Trial {trial.number} failed: {str(trial.error).strip().splitlines()[-1]}")
         return
-    value, best = (pipeline.figure(metric, 1 - value) for value in (trial.value, result.fun))
+    value, best = (turned(metric, 1 - value) for value in (trial.value, result.fun))
     outcome = f"{metric} {value:.4f}" if trial.state == "complete" else "stopped early"
     log.info(f"Trial {trial.number}: {outcome} in {trial.seconds:.1f} s; best {best:.4f}.")

@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
-from mlclf import configuration
-from mlclf.member import Monitor
+from mlclf.fitting import configuration
+from mlclf.fitting.monitor import Monitor
+from mlclf.fitting.stages import Settings
+from mlclf.fitting.task import Task
+from mlclf.fitting.validation import Validation
 from mlclf.settings import setting
-from mlclf.task import Task
 
 DEFAULT_SECONDS = 300
 
@@ -31,7 +33,7 @@ class SwarmSettings:
     engine: Annotated[Literal["numpy", "pyswarms"] | None, setting("what moves the swarm")] = None
     top_particles: Annotated[int | None, setting("best particles trained in full", 1, 256)] = None
 
-    def flight(self) -> dict[str, Any]:
+    def keywords(self) -> dict[str, Any]:
         """The given keywords of `optimizers.Swarm`."""
         return {k: v for k, v in vars(self).items() if v is not None and k != "top_particles"}
 
@@ -55,7 +57,7 @@ class Deadline(Monitor):
 
     def __init__(self, moment: float) -> None:
         self.moment = moment
-        self.struck = False
+        self.stopped = False
 
     @property
     def left(self) -> float:
@@ -70,8 +72,8 @@ class Deadline(Monitor):
         return None if math.isinf(self.moment) else max(self.left, 1e-3)
 
     def after_step(self, done: float) -> bool:
-        self.struck |= done < 1 and self.left <= 0
-        return self.struck
+        self.stopped |= done < 1 and self.left <= 0
+        return self.stopped
 
 
 @dataclass
@@ -80,10 +82,23 @@ class Job:
     given: dict[str, Any]  # checked; never searched
     swarm: SwarmSettings
     options: Options
-    task: Task
+    validation: Validation
     deadline: Deadline
     notes: list[str] = field(default_factory=list)  # what had to be cut
     interrupted: bool = False
+
+    @property
+    def task(self) -> Task:
+        return self.validation.task
+
+    @property
+    def first_fold(self) -> Task:
+        return self.validation.folds[0].task
+
+    @property
+    def pinned(self) -> dict[str, Any]:
+        """The given settings that make it this search and no other."""
+        return {key: value for key, value in self.given.items() if key not in ("device", "seed")}
 
     @property
     def seed(self) -> int:
@@ -94,6 +109,6 @@ class Job:
             self.notes.append("It was interrupted, and kept the best so far.")
         self.interrupted = True
 
-    def settings(self, params: dict[str, Any] | None = None) -> dict[str, Any]:
+    def settings(self, params: dict[str, Any] | None = None) -> Settings:
         """All the settings, with those of a trial."""
         return configuration.resolve(self.model, self.given | (params or {}), self.task.profile)

@@ -2,20 +2,19 @@
 
 import logging
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mlclf import pipeline
 from mlclf.errors import InputError
-from mlclf.member import Settings
-from mlclf.model import Model
+from mlclf.fitting import pipeline
+from mlclf.fitting.configuration import Given
+from mlclf.fitting.members.network import MOST_WEIGHTS, NetworkSpec, Population
+from mlclf.inference.model import Model
+from mlclf.networks.devices import find_device
 from mlclf.search import weights
 from mlclf.search.job import Deadline, Job
-from mlclf.settings import pick
-from mlclf.task import SelectionSettings
-from mlclf.text.vectors import VectorSettings
-from mlclf.training.member import MOST_WEIGHTS, NetworkMember, find_device
 from optimizers import Integer, Swarm, best_apart, tune_swarm
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ _FITNESS_TEXTS = 512
 _AT_ONCE_ON_CPU = 4  # more networks than this fall out of the cache
 
 
-def complete(model: str, given: Settings) -> dict[str, Any]:
+def complete(model: str, given: Given) -> dict[str, Any]:
     """The given settings over the recipe's, or an error if they ask for another recipe."""
     settings = {**SETTINGS, **FIXED, **given}
     if model != "text-cnnm":
@@ -58,40 +57,44 @@ def complete(model: str, given: Settings) -> dict[str, Any]:
 
 
 def run(job: Job) -> tuple[Model, Swarm, dict[str, Any]]:
-    """The model, the swarm that searched the weights, and the settings that it flew with."""
-    settings = job.settings()
+    """The model, the swarm that searched the weights, and the settings that it ran with."""
+    settings, task = job.settings(), job.first_fold
+    (spec,) = NetworkSpec.specs(settings)
     top = job.swarm.top_particles or min(TOP_PARTICLES, job.swarm.particles or TOP_PARTICLES)
     if top > (job.swarm.particles or top):
         raise InputError(f"top_particles={top} is more than particles={job.swarm.particles}.")
-    vocabulary = job.task.vocabulary(settings["tokens"], pick(SelectionSettings, settings))
+    vocabulary, own = task.vocabulary(spec.tokens, spec.selection), spec.architecture
     log.info(f"1. Bootstrap voting kept {len(vocabulary):,} terms.")
-    job.task.vectors(vocabulary, pick(VectorSettings, settings))
-    log.info(f"2. Their vectors are {settings['dim']} wide, from {settings['vectors']}.")
-    log.info(
-        f"3. Text-CNNM has kernels {settings['kernel_sizes']} of {settings['filters']} filters."
-    )
-    flight = choose_swarm(job, settings, top)
-    shown = (f"{key}={round(v, 3) if isinstance(v, float) else v}" for key, v in flight.items())
+    task.vectors(vocabulary, spec.vectors)
+    log.info(f"2. Their vectors are {spec.vectors.dim} wide, from {spec.vectors.vectors}.")
+    log.info(f"3. Text-CNNM has kernels {own.kernel_sizes} of {own.filters} filters.")
+    chosen = choose_swarm(job, spec, top)
+    shown = (f"{key}={round(v, 3) if isinstance(v, float) else v}" for key, v in chosen.items())
     log.info(f"4. The outer swarm chose {', '.join(shown)}.")
-    swarm = search_weights(job, settings, flight)
+    swarm = search_weights(job, spec, chosen)
     first, last = swarm.history[0].best, swarm.best_value
     log.info(f"5. The loss went from {first:.4f} to {last:.4f} in {len(swarm.history)} iterations.")
-    member, tuned = fine_tune(job, settings, fittest_apart(swarm, top))
-    model = pipeline.assemble([member], job.task, settings)
-    log.info(f"6. The best of {tuned} fine-tuned particles: {pipeline.describe_merit(model)}.")
-    return model, swarm, flight
+    best, tuned = fine_tune(job, spec, fittest_apart(swarm, top))
+    scorer, held = best.scorer(), job.validation
+    members = [pipeline.Member(spec, scorer, scorer.logits(held.held_out.corpus), 0.0)]
+    model = pipeline.assemble(members, held, settings)
+    model.estimate = pipeline.estimate(members, held, settings)
+    log.info(
+        f"6. Kept the best of {tuned} fine-tuned particles. {pipeline.describe_score(model, held)}"
+    )
+    return model, swarm, chosen
 
 
-def choose_swarm(job: Job, settings: Settings, top: int) -> dict[str, Any]:
+def choose_swarm(job: Job, spec: NetworkSpec, top: int) -> dict[str, Any]:
     """Step 4: an outer swarm scores swarm settings by short runs on a small copy of the problem."""
     given, deadline = job.swarm, job.deadline.share(0.08)
-    small = {**settings, "filters": _SMALL_FILTERS}
-    fitness = weights.Fitness(job.task, small, _SMALL_TEXTS, _at_once(job, settings, 2 * top))
+    small = replace(spec, architecture=replace(spec.architecture, filters=_SMALL_FILTERS))
+    fitness = weights.Fitness(job.first_fold, small, _SMALL_TEXTS, _at_once(job, spec, 2 * top))
     starts = fitness.starts(given.particles or 2 * top)
 
-    def short_run(flight: dict[str, Any]) -> float:
-        iterations = max(2, _SMALL_EVALUATIONS // flight["particles"])
-        swarm = _swarm(job, starts[: flight["particles"]], flight | {"iterations": iterations})
+    def short_run(chosen: dict[str, Any]) -> float:
+        iterations = max(2, _SMALL_EVALUATIONS // chosen["particles"])
+        swarm = _swarm(job, starts[: chosen["particles"]], chosen | {"iterations": iterations})
         return swarm.run(fitness).best_value
 
     result = tune_swarm(
@@ -111,13 +114,13 @@ def choose_swarm(job: Job, settings: Settings, top: int) -> dict[str, Any]:
     return result.x
 
 
-def search_weights(job: Job, settings: Settings, flight: dict[str, Any]) -> Swarm:
+def search_weights(job: Job, spec: NetworkSpec, chosen: dict[str, Any]) -> Swarm:
     """Step 5: move the swarm until its fitness converges or its budget ends."""
-    count, iterations = flight["particles"], job.swarm.iterations or ITERATIONS
-    fitness = weights.Fitness(job.task, settings, _FITNESS_TEXTS, _at_once(job, settings, count))
+    count, iterations = chosen["particles"], job.swarm.iterations or ITERATIONS
+    fitness = weights.Fitness(job.first_fold, spec, _FITNESS_TEXTS, _at_once(job, spec, count))
     limits = {"iterations": iterations, "seconds": job.deadline.share(0.12).seconds()}
     converged = {"patience": max(10, iterations // 3), "tolerance": 1e-5}
-    swarm = _swarm(job, fitness.starts(count), flight | limits | converged).run(fitness)
+    swarm = _swarm(job, fitness.starts(count), chosen | limits | converged).run(fitness)
     if swarm.stopped == "time":
         job.notes.append(f"The swarm had time for {len(swarm.history)} of {iterations} iterations.")
     return swarm
@@ -133,18 +136,18 @@ def fittest_apart(swarm: Swarm, count: int) -> np.ndarray:
     return points[rows]
 
 
-def fine_tune(job: Job, settings: Settings, particles: np.ndarray) -> tuple[NetworkMember, int]:
+def fine_tune(job: Job, spec: NetworkSpec, particles: np.ndarray) -> tuple[Population, int]:
     """Step 6: train each particle. Returns the best on validation data, and how many were tried."""
-    deadline, at_once = job.deadline.share(0.97), _at_once(job, settings, len(particles))
+    deadline, at_once = job.deadline.share(0.97), _at_once(job, spec, len(particles))
     best, best_score, done, seconds_each = None, -1.0, 0, None
     try:
         while size := min(at_once, len(particles) - done, _fitting(deadline, seconds_each)):
             start, group = (
                 time.time(),
-                weights.population(job.task, settings, size, job.seed + done),
+                weights.population(job.first_fold, spec, size, job.seed + done),
             )
             weights.write_weights(group, particles[done : done + size])
-            scores = group.train(job.task, deadline).scores
+            scores = group.train(job.first_fold, deadline).scores
             if scores.max() > best_score:
                 best = group.only([int(scores.argmax())])
             best_score, done = max(best_score, scores.max()), done + size
@@ -156,21 +159,21 @@ def fine_tune(job: Job, settings: Settings, particles: np.ndarray) -> tuple[Netw
         job.interrupt()
     if done < len(particles):
         job.notes.append(f"There was time to fine-tune {done} of {len(particles)} particles.")
-    if deadline.struck:
+    if deadline.stopped:
         job.notes.append("The last fine-tuning was cut short.")
     assert best is not None
     return best, done
 
 
-def _swarm(job: Job, start: np.ndarray, flight: dict[str, Any]) -> Swarm:
-    return Swarm(start=start, preset="textbook", seed=job.seed, **(job.swarm.flight() | flight))
+def _swarm(job: Job, start: np.ndarray, chosen: dict[str, Any]) -> Swarm:
+    return Swarm(start=start, preset="textbook", seed=job.seed, **(job.swarm.keywords() | chosen))
 
 
-def _at_once(job: Job, settings: Settings, count: int) -> int:
+def _at_once(job: Job, spec: NetworkSpec, count: int) -> int:
     """How many networks to stack in one program."""
-    terms = len(job.task.vocabulary(settings["tokens"], pick(SelectionSettings, settings)))
-    room = max(1, MOST_WEIGHTS // (2 * settings["dim"] * (terms + 1)))  # half for the vectors
-    on_cpu = find_device(settings["device"]).type == "cpu"
+    terms = len(job.first_fold.vocabulary(spec.tokens, spec.selection))
+    room = max(1, MOST_WEIGHTS // (2 * spec.vectors.dim * (terms + 1)))  # half for the vectors
+    on_cpu = find_device(spec.device).type == "cpu"
     return min(count, room, _AT_ONCE_ON_CPU if on_cpu else count)
 
 

@@ -9,13 +9,15 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import tomli_w
 
-from mlclf import pipeline
 from mlclf.data import atomic_write
 from mlclf.errors import InputError
+from mlclf.evaluation.metrics import turned
 from optimizers import Result, Step
 
+FORMAT = 2
 RUN, JOURNAL, REPORT = "run.json", "journal.jsonl", "report.html"
 TRIALS, FITNESS, BEST = "trials.csv", "fitness.csv", "best.toml"
 _PACKAGES = "mlclf", "numpy", "scipy", "numba", "torch", "gensim", "jieba", "rjieba", "opencc"
@@ -47,13 +49,13 @@ def request(record: dict[str, Any]) -> str:
 
 def write_run(folder: Path, record: dict[str, Any]) -> None:
     versions = {"python": platform.python_version()} | {p: metadata.version(p) for p in _PACKAGES}
-    record = {"mlclf_search": 1, **record, "versions": versions}
+    record = {"mlclf_search": FORMAT, **record, "versions": versions}
     _write(folder / RUN, json.dumps(record, ensure_ascii=False, indent=1, default=str))
 
 
 def write_best(folder: Path, settings: dict[str, Any]) -> None:
     known = {key: value for key, value in settings.items() if value is not None}
-    _write(folder / BEST, tomli_w.dumps(known))
+    _write(folder / BEST, tomli_w.dumps(msgspec.to_builtins(known)))
 
 
 def write_fitness(folder: Path, history: Sequence[Step]) -> None:
@@ -66,7 +68,7 @@ def write_trials(folder: Path, result: Result, metric: str) -> None:
         [
             trial.number,
             trial.state,
-            "" if trial.state == "failed" else pipeline.figure(metric, 1 - trial.value),
+            "" if trial.state == "failed" else turned(metric, 1 - trial.value),
             round(trial.seconds, 2),
             *trial.params.values(),
         ]

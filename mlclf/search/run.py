@@ -1,26 +1,27 @@
 """A search from start to end: check what was asked, follow the recipe, save and record."""
 
-import hashlib
 import logging
 import math
 import os
 import time
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mlclf import configuration, pipeline, storage
-from mlclf.classifier import TextClassifier, as_texts
+from mlclf.catalog import DEFAULT_MODEL
+from mlclf.classifier import TextClassifier, as_dev
+from mlclf.data import Dataset
+from mlclf.data.examples import Examples, Texts, as_dataset
 from mlclf.errors import InputError, unknown
-from mlclf.model import Model
-from mlclf.models import DEFAULT_MODEL
+from mlclf.fitting import configuration, pipeline
+from mlclf.fitting.pipeline import Member
+from mlclf.fitting.validation import Validation
+from mlclf.inference import storage
+from mlclf.inference.model import Model
 from mlclf.reports import write_report
-from mlclf.search import default, records
+from mlclf.search import default, journals, records
 from mlclf.search.job import DEFAULT_SECONDS, Deadline, Job, Options, SwarmSettings
 from mlclf.settings import check, keys, pick
-from mlclf.targets import label_lists
-from mlclf.task import Task
 from optimizers import JournalMismatchError, OptimizerError, Result, Step, Swarm
 
 log = logging.getLogger(__name__)
@@ -34,12 +35,12 @@ class Found(NamedTuple):
 
 
 def search(
-    texts: Iterable[str],
+    texts: Texts,
     labels: Any,
     folder: str | os.PathLike[str],
     options: Options | None = None,
     *,
-    dev: tuple[Any, Any] | None = None,
+    dev: Any = None,
     model: str = DEFAULT_MODEL,
     **settings: Any,
 ) -> Found:
@@ -47,13 +48,13 @@ def search(
     options, folder = options or Options(), Path(folder)
     deadline = Deadline(time.time() + _seconds(options))
     given, swarm = check_request(model, settings, options, folder)
-    task = pipeline.prepare(as_texts(texts), labels, dev and (as_texts(dev[0]), dev[1]), given)
-    job = Job(model, given, swarm, options, task, deadline)
-    record = {"model": model, "options": asdict(options), "given": given, "data": _hash(task)}
+    held, resolved = pipeline.prepare(model, given, Examples.of(texts, labels), as_dev(dev))
+    job = Job(model, given, swarm, options, held, deadline)
+    record = {"model": model, "options": asdict(options), "given": given, "data": _hash(held)}
     earlier = None if options.fresh else _earlier_result(folder, record)
     try:
         follow = _follow_paper if options.recipe == "paper" else _follow_default
-        found, trials, history = follow(job, folder, record)
+        found, members, trials, history = follow(job, folder, record)
     except JournalMismatchError:
         raise InputError(
             f"{folder} holds a search of other data, settings or space. "
@@ -62,16 +63,20 @@ def search(
     except OptimizerError as error:
         raise InputError(str(error)) from error
 
-    if earlier is not None and job.notes and earlier.model_.merit > found.merit:
+    if (
+        earlier is not None
+        and job.notes
+        and earlier.model_.validation_score > found.validation_score
+    ):
         log.info("This run was cut short, so the earlier one's better model stays.")
         return Found(earlier, trials, history, job.notes)
 
-    unrefitted = TextClassifier(model, **given).adopt(found, freeze=False)
+    unrefitted = TextClassifier(model, **given).adopt(found)
     _save(job, unrefitted, folder, record)  # so that a stop from here on loses little
     records.write_fitness(folder, history)
     _report(job, unrefitted, folder, trials, history)
-    if found.settings["refit"] and task.split_off and not job.interrupted:
-        found = _refit(job, found)
+    if resolved.general.refit and held.split_off and not job.interrupted:
+        found = _refit(job, found, members)
     classifier = TextClassifier(model, **given).adopt(found)
     _save(job, classifier, folder, record)
     for note in job.notes:
@@ -87,7 +92,7 @@ def check_request(
     given = {key: value for key, value in checked.items() if key not in keys(SwarmSettings)}
     swarm = pick(SwarmSettings, checked)
     try:
-        Swarm([(0, 1)], **swarm.flight())
+        Swarm([(0, 1)], **swarm.keywords())
     except OptimizerError as error:
         raise InputError(str(error)) from None
     if options.recipe == "paper":
@@ -108,7 +113,7 @@ def check_request(
     return given, swarm
 
 
-_Outcome = tuple[Model, Result | None, list[Step]]
+_Outcome = tuple[Model, list[Member], Result | None, list[Step]]
 
 
 def _follow_paper(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
@@ -118,68 +123,74 @@ def _follow_paper(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
     records.write_run(folder, record)
     for stale in records.JOURNAL, records.TRIALS, records.BEST:
         (folder / stale).unlink(missing_ok=True)
-    return model, None, swarm.history
+    return model, [], None, swarm.history
 
 
 def _follow_default(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
-    space = default.space_of(job)
-    if not (folder / records.RUN).exists():
-        records.write_run(folder, record)
+    space, journal = default.space_of(job), folder / records.JOURNAL
     if job.options.fresh:
-        (folder / records.JOURNAL).unlink(missing_ok=True)
-    pinned = {key: value for key, value in job.given.items() if key not in ("device", "seed")}
-    request = repr((record["data"], job.model, job.seed, sorted(pinned.items())))
-    fingerprint = hashlib.sha256(request.encode()).hexdigest()
-    model, result = default.run(job, space, folder / records.JOURNAL, fingerprint)
-    records.write_trials(folder, result, model.settings["metric"])
-    records.write_best(folder, {"model": job.model, "seed": job.seed, **pinned, **result.x})
-    return model, result, result.history
+        journal.unlink(missing_ok=True)
+    earlier = records.read_run(folder)
+    if earlier.get("mlclf_search") == 1:
+        journals.migrate(journal, job, record["data"])
+    if not earlier:
+        records.write_run(folder, record)
+    elif not (job.options.space or earlier["options"]["space"]):
+        space = journals.space_in(journal) or space
+    fingerprint = journals.fingerprint(job, record["data"])
+    model, members, result = default.run(job, space, journal, fingerprint)
+    records.write_trials(folder, result, model.decisions.metric)
+    records.write_best(folder, {"model": job.model, "seed": job.seed, **job.pinned, **result.x})
+    return model, members, result, result.history
 
 
 def _earlier_result(folder: Path, record: dict[str, Any]) -> TextClassifier | None:
     """The model in the folder, if an earlier run of this very search left it there."""
     earlier = records.read_run(folder)
-    if "merit" not in earlier or records.request(earlier) != records.request(record):
+    if "validation_score" not in earlier or records.request(earlier) != records.request(record):
         return None
     try:
         classifier = TextClassifier(record["model"], **record["given"])
-        classifier.adopt(storage.load(folder)[0], freeze=False)
+        classifier.adopt(storage.load(folder, "cpu")[0])
     except InputError:
         return None
-    return classifier if classifier.model_.merit == earlier["merit"] else None
+    return classifier if classifier.model_.validation_score == earlier["validation_score"] else None
 
 
 def _save(job: Job, classifier: TextClassifier, folder: Path, record: dict[str, Any]) -> None:
     classifier.save(folder)
-    found = {"merit": classifier.model_.merit, "settings": classifier.model_.settings}
+    found = {
+        "validation_score": classifier.model_.validation_score,
+        "settings": classifier.model_.settings,
+    }
     records.write_run(folder, record | found | {"notes": job.notes})
 
 
 def _report(
     job: Job, classifier: TextClassifier, folder: Path, trials: Result | None, history: list[Step]
 ) -> None:
-    """On the validation texts, which the classifier must not have been refitted with."""
-    corpus, truth = job.task.held_out.corpus, job.task.held_out.truth.toarray()
+    """On texts that the classifier never saw. The folder must hold none of them."""
+    corpus, targets = job.validation.folds[0].held_out
     caveat = "These are the validation texts that the search chose on, so the figures run high."
     write_report(
         folder / records.REPORT,
         {job.model: classifier},
-        corpus.texts,
-        label_lists(truth, truth.astype(float), job.task.classes),
+        as_dataset(corpus.texts, targets),
         title=f"Search for {job.model}",
         search=trials,
         history=history,
         notes=[caveat, *job.notes],
+        quote_texts=False,
     )
 
 
-def _refit(job: Job, model: Model) -> Model:
+def _refit(job: Job, model: Model, members: list[Member]) -> Model:
     deadline = Deadline(job.deadline.moment)
     try:
-        model = pipeline.refit(model, job.task, deadline)
+        model = pipeline.refit(model, members, job.task, deadline)
     except KeyboardInterrupt:
-        deadline.struck = True
-    if deadline.struck:
+        deadline.stopped = True
+    if deadline.stopped:
         job.notes.append("There was no time to train every member on the validation texts too.")
     return model
 
@@ -192,10 +203,9 @@ def _seconds(options: Options) -> float:
     return DEFAULT_SECONDS if options.recipe == "default" and not options.trials else math.inf
 
 
-def _hash(task: Task) -> str:
-    """Of the texts and labels, on both sides of the split."""
-    digest = hashlib.sha256(repr(task.classes).encode())
-    for corpus, truth in task.train, task.held_out:
-        digest.update("\0".join(corpus.texts).encode(errors="surrogatepass"))
-        digest.update(repr((truth.indptr.tolist(), truth.indices.tolist())).encode())
-    return digest.hexdigest()
+def _hash(held: Validation) -> str:
+    """Of the training rows, then those held out."""
+    parts = held.task.train, held.held_out
+    return Dataset.concatenate(
+        as_dataset(own.corpus.texts, own.targets) for own in parts
+    ).fingerprint()

@@ -1,31 +1,35 @@
 """A network's weights as particles. The token vectors stay out: Word2vec has set them."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
-from mlclf.member import Settings
-from mlclf.task import Task
-from mlclf.training import trainer
-from mlclf.training.member import NetworkMember
+from mlclf.fitting import trainer
+from mlclf.fitting.members.network import NetworkSpec, Population
+from mlclf.fitting.task import Task
+from mlclf.networks import feeds
+
+_WINDOW_FLOATS = 1 << 28  # a device holds every window of a pass, so long texts go in turns
 
 
-def population(task: Task, settings: Settings, size: int, seed: int) -> NetworkMember:
+def population(task: Task, spec: NetworkSpec, size: int, seed: int) -> Population:
     """Whatever its seed, every network gets the same vectors, so a particle means one thing."""
-    member = NetworkMember.untrained(task, {**settings, "ensemble": size, "seed": seed % 2**32})
-    shared = NetworkMember.untrained(task, {**settings, "ensemble": 1})
-    stacked, one = (m.network.get_parameter("vectors.0.weight").detach() for m in (member, shared))
+    made = replace(spec, population=size, seed=seed % 2**32).untrained(task)
+    shared = replace(spec, population=1).untrained(task)
+    stacked, one = (p.network.get_parameter("vectors.0.weight").detach() for p in (made, shared))
     stacked.view(size, -1)[:] = one.view(1, -1)
-    return member
+    return made
 
 
-def read_weights(member: NetworkMember) -> np.ndarray:
+def read_weights(networks: Population) -> np.ndarray:
     """[networks, weights]"""
-    return torch.cat(_searched(member), dim=1).cpu().numpy()
+    return torch.cat(_searched(networks), dim=1).cpu().numpy()
 
 
-def write_weights(member: NetworkMember, positions: np.ndarray) -> None:
+def write_weights(networks: Population, positions: np.ndarray) -> None:
     """Give the first networks of the population these weights."""
-    parts = _searched(member)
+    parts = _searched(networks)
     pieces = torch.from_numpy(positions).split([part.shape[1] for part in parts], dim=1)
     for part, piece in zip(parts, pieces, strict=True):
         part[: len(piece)] = piece
@@ -34,35 +38,36 @@ def write_weights(member: NetworkMember, positions: np.ndarray) -> None:
 class Fitness:
     """The loss of a forward pass over a fixed sample of the training texts."""
 
-    def __init__(self, task: Task, settings: Settings, texts: int, at_once: int) -> None:
-        self._task, self._settings = task, settings
-        self._member = population(task, settings, at_once, settings["seed"])
-        self._member.network.eval()
-        device = trainer.device_of(self._member.network)
-        sample = np.random.default_rng(settings["seed"]).permutation(len(task.train.corpus))[:texts]
-        self._batches = self._member.feed(task.train.corpus).arguments(sample, device)
-        self._truth = trainer.dense_rows(task.train.truth, sample, device)
+    def __init__(self, task: Task, spec: NetworkSpec, texts: int, at_once: int) -> None:
+        self._task, self._spec, self._size = task, spec, at_once
+        self._networks = population(task, spec, at_once, spec.seed)
+        device, feed = self._networks.network.eval().device, self._networks.feed(task.train.corpus)
+        sample = np.random.default_rng(spec.seed).permutation(len(task.train.corpus))[:texts]
+        columns = spec.architecture.filters * sum(spec.architecture.kernel_sizes)
+        turns = feeds.by_tokens(feed.lengths[sample], _WINDOW_FLOATS // (at_once * columns))
+        self._batches = [feed.arguments(sample[rows], device) for rows in turns]
+        rows = sample[np.concatenate(turns)]
+        self._values, self._weights = trainer.dense_targets(task.train.targets, rows, device)
 
     def starts(self, count: int) -> np.ndarray:
         """Ordinary random starting weights, one row for each particle."""
-        size, seed = self._member.settings["ensemble"], self._settings["seed"]
-        firsts = range(0, count, size)
-        groups = (population(self._task, self._settings, size, seed + first) for first in firsts)
+        seeds = range(self._spec.seed, self._spec.seed + count, self._size)
+        groups = (population(self._task, self._spec, self._size, seed) for seed in seeds)
         return np.concatenate([read_weights(group) for group in groups])[:count]
 
     @torch.inference_mode()
     def __call__(self, positions: np.ndarray) -> np.ndarray:
-        size, losses = self._member.settings["ensemble"], []
-        for first in range(0, len(positions), size):
-            write_weights(self._member, positions[first : first + size])
-            logits = self._member.network(*self._batches)
-            losses.append(trainer.losses(logits, self._truth, self._task.exclusive))
+        losses = []
+        for first in range(0, len(positions), self._size):
+            write_weights(self._networks, positions[first : first + self._size])
+            logits = torch.cat([self._networks.network(*batch) for batch in self._batches], dim=1)
+            losses.append(trainer.losses(logits, self._values, self._weights, self._task.exclusive))
         return torch.cat(losses)[: len(positions)].cpu().numpy()
 
 
-def _searched(member: NetworkMember) -> list[torch.Tensor]:
+def _searched(networks: Population) -> list[torch.Tensor]:
     return [
-        parameter.detach().view(member.settings["ensemble"], -1)
-        for name, parameter in member.network.named_parameters()
+        parameter.detach().view(networks.spec.population, -1)
+        for name, parameter in networks.network.named_parameters()
         if not name.startswith("vectors.")
     ]

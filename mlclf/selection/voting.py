@@ -9,10 +9,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mlclf.data.targets import read_targets
 from mlclf.errors import InputError, unknown
+from mlclf.selection.criteria import SCORERS
 from mlclf.selection.quota import count_kept
-from mlclf.selection.scorers import SCORERS
-from mlclf.targets import read_targets
 
 
 class BootstrapVoting(SelectorMixin, BaseEstimator):
@@ -50,6 +50,8 @@ class BootstrapVoting(SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        if y is None:
+            raise InputError("BootstrapVoting requires y to be passed, but the target y is None.")
         present = sparse.csr_array(validate_data(self, X, accept_sparse="csr"), copy=True)
         present.data = (present.data != 0).astype(np.float32)
         targets = read_targets(y, present.shape[0])
@@ -58,7 +60,7 @@ class BootstrapVoting(SelectorMixin, BaseEstimator):
         if self.resamples < 1:
             raise InputError(f"resamples must be at least 1; got {self.resamples!r}.")
         self.classes_ = np.array(targets.classes)
-        self.label_weights_, self.label_scores_ = self._vote(present, targets.matrix.T.tocsr())
+        self.label_weights_, self.label_scores_ = self._vote(present, targets.truth.T.tocsr())
         received = self.label_weights_.sum(axis=0)
         self.weights_ = received / max(received.sum(), 1e-12)
         ties = (-present.sum(axis=0), -self.label_scores_.sum(axis=0))
@@ -73,12 +75,12 @@ class BootstrapVoting(SelectorMixin, BaseEstimator):
         rows, columns = present.shape
         votes = self.votes or max(10, columns // (5 * truth.shape[0]))
         random = np.random.default_rng(self.random_state)
-        tally = merit = sparse.csr_array((truth.shape[0], columns))
+        tally = scores = sparse.csr_array((truth.shape[0], columns))
         for _ in range(self.resamples):
             draws = np.bincount(random.integers(rows, size=rows), minlength=rows)
             chosen = _best_in_each_row(SCORERS[self.scorer](present, truth, draws), votes)
-            tally, merit = tally + (chosen > 0), merit + chosen
-        return tally / self.resamples, merit / self.resamples
+            tally, scores = tally + (chosen > 0), scores + chosen
+        return tally / self.resamples, scores / self.resamples
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

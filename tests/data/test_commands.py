@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mlclf import predictions, storage
 from mlclf.data import ReadOptions, read_records, read_texts
 from mlclf.data.table import Table
 from mlclf.errors import InputError
+from mlclf.inference import predictions, storage
+from mlclf.inference.model import CHUNK_TEXTS, Model
 
 LABELLED = "text,labels\n好,a|b\n好,a\n好,b|a\nlonger,b\nnothing,\n"
 
@@ -59,8 +60,7 @@ class LengthModel:
 
     classes = "=short", "长"
 
-    def freeze(self, device):
-        pass
+    layout, chunks = None, Model.chunks
 
     def answer(self, texts):
         lengths = np.array(list(map(len, texts)))
@@ -70,14 +70,14 @@ class LengthModel:
             labels=[["长" if score > 0.5 else "=short"] for score in long],
             unknown=lengths == 0,
             review=long == 0.5,
-            cut=int((lengths > 8).sum()),
+            cut=(lengths > 8),
         )
 
 
 @pytest.fixture
 def predict(run, monkeypatch):
-    monkeypatch.setattr(storage, "load", lambda path: (LengthModel(), {}))
-    monkeypatch.setattr(predictions, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(storage, "load", lambda *_: (LengthModel(), {}))
+    monkeypatch.setattr("mlclf.inference.model.CHUNK_TEXTS", 2)
 
     def predict(*arguments, stdin=None):
         output = run("predict", "model", *arguments, stdin=stdin)
@@ -145,4 +145,4 @@ def test_rows_are_answered_before_the_rest_are_read(tmp_path):
         behind.append(rows.__length_hint__()) or LengthModel().answer(texts)
     )
     predictions.write_predictions(model, Table("rows", "given", rows), ["text"], tmp_path / "out")
-    assert behind[0] == 20_000 - predictions.CHUNK_ROWS
+    assert behind[0] == 20_000 - CHUNK_TEXTS

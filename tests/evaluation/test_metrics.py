@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn import metrics as reference
 
+from mlclf.data.targets import Targets
 from mlclf.errors import InputError
 from mlclf.evaluation.metrics import Tally, f1, jaccard
 
@@ -25,7 +26,7 @@ def answers(draw, max_labels=9):
 def tally_of(truth, chosen, scores=None):
     truth, chosen = np.asarray(truth), np.asarray(chosen)
     tally = Tally([f"label {column}" for column in range(truth.shape[1])])
-    tally.add(truth, chosen, chosen.astype(float) if scores is None else scores)
+    tally.add(Targets.of(truth), chosen, chosen.astype(float) if scores is None else scores)
     return tally
 
 
@@ -93,7 +94,8 @@ def test_precision_at_k_is_the_mean_over_all_orders_of_tied_labels(case):
 def test_chunks_add_up_to_the_whole(case, cut):
     whole = tally_of(*case)
     chunked = tally_of(*(array[:cut] for array in case))
-    chunked.add(*(array[cut:] for array in case))
+    truth, *answers = (array[cut:] for array in case)
+    chunked.add(Targets.of(truth), *answers)
     assert chunked.figures() == pytest.approx(whole.figures())
     assert chunked.per_label() == whole.per_label()
 

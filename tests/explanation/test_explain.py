@@ -8,12 +8,11 @@ import torch
 from typer.testing import CliRunner
 
 import mlclf
-from mlclf.baselines.tfidf import TfidfMember
 from mlclf.cli.main import app
 from mlclf.data.sample import NEW_TEXTS, TEST
 from mlclf.explanation import Keywords
 from mlclf.explanation.terminal import print_explanation
-from mlclf.member import Member
+from mlclf.inference.scorers.base import Scorer
 from mlclf.reports import write_explanations
 
 SMALL = {"dim": 16, "filters": 8, "epochs": 2, "refit": False}
@@ -36,21 +35,21 @@ def model(train_data):
 
 def with_members(model, members):
     calibration = replace(model.model_.calibration, weights=np.ones(len(members)))
-    changed = replace(model.model_, members=members, calibration=calibration)
+    changed = replace(model.model_, scorers=members, calibration=calibration)
     return mlclf.TextClassifier().adopt(changed)
 
 
 def intercepts(member):
-    if isinstance(member, TfidfMember):
-        return member.weights[-1:].toarray()[0]
-    return member.network.head.bias.detach().numpy().mean(axis=(0, 1))
+    if member.kind == "tfidf":
+        return member.arrays["intercepts"]
+    return member.arrays["head_bias"].mean(axis=(0, 1))
 
 
 def assert_adds_up(classifier, texts):
     """The spans and the biases alone, with no remainder, give every label's mixed logit."""
     model = classifier.model_
-    logits = model.calibration.mix([member.logits(model.read(texts)) for member in model.members])
-    biases = model.calibration.mix([intercepts(member)[None] for member in model.members])[0]
+    logits = model.calibration.mix([member.logits(model.read(texts)) for member in model.scorers])
+    biases = model.calibration.mix([intercepts(member)[None] for member in model.scorers])[0]
     explanations = mlclf.explain(classifier, texts, [model.classes] * len(texts))
     sums = [[sum(span.weight for span in r.spans) for r in e.reasons] for e in explanations]
     np.testing.assert_allclose(sums + biases, logits, atol=1e-3)
@@ -59,7 +58,7 @@ def assert_adds_up(classifier, texts):
 
 
 def test_contributions_add_up_to_the_mixed_logit(model):
-    even = with_members(model, model.model_.members)  # calibration may have muted a member
+    even = with_members(model, model.model_.scorers)  # calibration may have muted a member
     for classifier in model, even:
         assert_adds_up(classifier, [*NEW_TEXTS, *(text for text in AWKWARD if text.strip())])
 
@@ -99,17 +98,15 @@ def test_wrong_labels_are_refused(model):
         mlclf.explain(model, ["a", "b"], [[]])
 
 
-class Counting(Member):
+class Counting(Scorer):
     """Every logit is twice the number of "refund" in the text."""
-
-    fit = arrays = restore = None
 
     def logits(self, corpus):
         return np.array([[2 * text.count("refund")] * 10 for text in corpus.texts], np.float32)
 
 
 def test_any_other_member_is_explained_by_deletion(model):
-    classifier = with_members(model, [Counting({}, [])])
+    classifier = with_members(model, [Counting({}, [], {})])
     short, long, empty = mlclf.explain(classifier, ["a refund now", "so " * 599 + "refund", ""])
     assert short.method == "deletion"
     assert [span[2:] for span in short.reasons[0].spans] == [("refund", 2), ("a", 0), ("now", 0)]
@@ -120,7 +117,7 @@ def test_any_other_member_is_explained_by_deletion(model):
 def test_attention_shares_out_the_labels_lead(train_data):
     classifier = mlclf.TextClassifier("label-attention", dim=8, epochs=1, tokens="words")
     classifier.fit(train_data.texts[:150], train_data.labels[:150])
-    (member,), text = classifier.model_.members, "我要退款"
+    (member,), text = classifier.model_.scorers, "我要退款"
     classifier = with_members(classifier, [member])
     corpus = classifier.model_.read([text, ""])
     with torch.no_grad():

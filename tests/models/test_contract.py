@@ -8,11 +8,11 @@ import pytest
 import torch
 
 import mlclf
-from mlclf import configuration
-from mlclf.models import MODELS
+from mlclf.catalog import MODELS
+from mlclf.data.profile import Profile
+from mlclf.fitting import configuration
 from mlclf.search import Options, search
 from mlclf.search.spaces import model_space
-from mlclf.task import Profile
 from optimizers import Choice
 
 ODD_TEXTS = [
@@ -36,7 +36,7 @@ def name(request):
 @pytest.fixture(scope="module")
 def given(name, request):
     """Its defaults, but for a short training."""
-    settings = {"epochs": 6, "batch_size": 16} if MODELS[name].network_path else {}
+    settings = {"epochs": 6, "batch_size": 16, "folds": 1} if MODELS[name].network_path else {}
     if name.startswith("encoder"):
         settings |= {"encoder": request.getfixturevalue("tiny_encoder"), "rate": 1e-2}
     return settings
@@ -67,7 +67,7 @@ def test_saves_and_pickles_to_the_same_scores(trained, tmp_path):
 def test_scores_a_text_alike_alone_and_in_a_batch(trained):
     """Logits are compared, since probabilities near 0 or 1 would hide a difference."""
     model = trained.model_
-    for member in model.members:
+    for member in model.scorers:
         alone = np.concatenate([member.logits(model.read([text])) for text in ODD_TEXTS])
         np.testing.assert_allclose(member.logits(model.read(ODD_TEXTS)), alone, atol=2e-4)
 
@@ -90,6 +90,7 @@ def test_repeats_under_a_seed_with_odd_texts_in_training(name, given, make_rows)
     first = scores(3)
     assert np.isfinite(first).all()
     assert np.array_equal(first, scores(3))
+    assert not np.array_equal(first, scores(4))
 
 
 def test_can_be_searched(name, given, make_rows, tmp_path, monkeypatch):
@@ -97,7 +98,7 @@ def test_can_be_searched(name, given, make_rows, tmp_path, monkeypatch):
     brief = given and given | {"epochs": 1}
     data = make_rows(40, 2, seed=0)
     found = search(*data, tmp_path, Options(trials=3), model=name, **brief)
-    assert not [trial.error for trial in found.trials.trials if trial.state == "failed"]
+    assert [trial.error for trial in found.trials.trials] == [None] * 3
     assert len({str(trial.params) for trial in found.trials.trials}) == 3
     assert mlclf.load(tmp_path).predict(data[0]) == found.classifier.predict(data[0])
 
@@ -105,18 +106,20 @@ def test_can_be_searched(name, given, make_rows, tmp_path, monkeypatch):
 @pytest.mark.parametrize("profile", [(20, 2, 3, 0, True), (10**6, 700, 5000, 1, False)])
 def test_defaults_and_space_hold_valid_settings(name, profile):
     defaults = configuration.resolve(name, {}, Profile(*profile))
-    configuration.check(name, MODELS[name].implementation.defaults(Profile(*profile)))
-    assert MODELS[name].implementation.space
-    for key, dimension in model_space(defaults, Profile(*profile)).items():
+    own = MODELS[name].spec.defaults(MODELS[name], Profile(*profile))
+    assert configuration.check(name, own) == own
+    space = model_space(defaults, Profile(*profile))
+    assert space
+    for key, dimension in space.items():
         choice = isinstance(dimension, Choice)
         for value in dimension.options if choice else (dimension.low, dimension.high):
-            configuration.check(name, {key: value})
+            assert configuration.check(name, {key: value}) == {key: value}
 
 
 def test_any_focus_shares_one_among_the_tokens(name, trained):
     if name not in WITH_FOCUS:
         pytest.skip("it has no attention")
-    (member,) = trained.model_.members
+    (member,) = trained.model_.scorers
     feed = member.feed(trained.model_.read(ODD_TEXTS[-1:]))
     with torch.no_grad():
         focus = member.network.focus(*feed.arguments(np.arange(1), torch.device("cpu")))

@@ -7,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten, tree_map, tree_map_only
 
 import mlclf
-from mlclf.models import MODELS
+from mlclf.catalog import MODELS
 from mlclf.search import Options, paper, search
 
 DEVICE = torch.device("lazy", 0)  # a device type that torch knows, and that nothing here uses
@@ -68,7 +68,8 @@ def test_a_network_trains_predicts_and_explains(name, make_rows, tmp_path, reque
         scores = model.predict_proba(texts)
         assert mlclf.explain(model, texts[:1])[0].reasons
         model.save(tmp_path)
-    assert isinstance(model.model_.members[-1].network.head.weight, Remote)
+    scorer = model.model_.scorers[-1]
+    assert scorer.kind == "convolution" or isinstance(scorer.network.head.weight, Remote)
     np.testing.assert_allclose(mlclf.load(tmp_path, "cpu").predict_proba(texts), scores, atol=1e-4)
 
 
@@ -95,4 +96,4 @@ def test_populations_are_searched_and_trained(options, settings, make_rows, tmp_
     }
     with PretendGPU():
         found = search(texts, labels, tmp_path, options, device=str(DEVICE), **small, **settings)
-    assert found.classifier.model_.merit > 0.9
+    assert found.classifier.model_.validation_score > 0.9

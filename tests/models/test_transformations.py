@@ -5,8 +5,9 @@ import pytest
 from scipy import sparse
 from skmultilearn.problem_transform import BinaryRelevance, ClassifierChain
 
-from mlclf import configuration, pipeline
-from mlclf.baselines.transformations import Svm
+from mlclf.fitting.members.transformations import Svm
+from mlclf.fitting.monitor import Monitor
+from mlclf.fitting.recipe import recipe
 
 
 def predict(svm, x):
@@ -17,21 +18,20 @@ def predict(svm, x):
 @pytest.mark.parametrize(
     "name", ["binary-relevance", "classifier-chain", "label-powerset", "rakel"]
 )
-def test_signs_agree_with_scikit_multilearn(name, train_data, monkeypatch):
+def test_signs_agree_with_scikit_multilearn(name, prepare, monkeypatch):
     monkeypatch.setattr(Svm, "predict", predict, raising=False)
-    task = pipeline.prepare(train_data.texts, train_data.labels, None, {})
-    settings = configuration.resolve(name, {}, task.profile)
-    member, corpus = pipeline.train(settings, task), task.held_out.corpus
-    x, new = (
-        sparse.csr_matrix(member.svms.tfidf.transform(c)) for c in (task.train.corpus, corpus)
-    )
-    y = sparse.csr_matrix(task.train.truth, dtype=np.int8)
+    held, settings = prepare(name, precision=32)
+    (spec,), (task, (corpus, _)) = recipe(settings, held.task.profile), held.folds[0]
+    member = spec.fit(task, Monitor()).scorer
+    x, new = (sparse.csr_matrix(member.tfidf.transform(c)) for c in (task.train.corpus, corpus))
+    y = sparse.csr_matrix(task.train.targets.truth, dtype=np.int8)
+    svm = Svm(spec, task.train.targets.row_weights, spec.binary)
     if name in ("label-powerset", "rakel"):
         expected = np.full((len(corpus), y.shape[1]), -1)
-        for labels, powerset in member.solve(x, y, settings):
+        for labels, powerset in spec.solve(x, y, svm):
             expected[:, labels] = powerset.predict(new).toarray()
     else:
         kind = BinaryRelevance if name == "binary-relevance" else ClassifierChain
-        expected = kind(Svm(settings, binary=True), [False, True]).fit(x, y).predict(new).toarray()
+        expected = kind(svm, [False, True]).fit(x, y).predict(new).toarray()
     assert expected.any()
     assert np.array_equal(member.logits(corpus) > 0, expected)

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 import mlclf
 from mlclf.cli.main import app
 from mlclf.data import label_matrix, read_dataset
+from mlclf.data.examples import Examples
 from mlclf.data.sample import TEST, TRAIN
 from mlclf.explanation import Keywords
 from mlclf.reports import write_explanations, write_report
@@ -100,7 +101,7 @@ def test_a_long_text_is_shown_around_its_strongest_words(models, tmp_path):
 
 def test_findings_agree_with_counting_by_hand(models, test):
     model = models["linear"]
-    findings = Findings(model, test.texts, test.labels)
+    findings = Findings(model, Examples.of(test))
     pairs = list(zip(map(set, test.labels), map(set, model.predict(test.texts)), strict=True))
     for missed, given, texts, _ in findings.confusions(5):
         assert texts == sum(missed in true - said and given in said - true for true, said in pairs)

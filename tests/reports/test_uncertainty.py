@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
+from mlclf.data.targets import Targets
 from mlclf.evaluation.metrics import Tally
 from mlclf.evaluation.uncertainty import intervals, paired_test
 
@@ -10,8 +11,8 @@ def noisy(truth, share, seed):
     return truth ^ (np.random.default_rng(seed).random(truth.shape) < share)
 
 
-def csr(*matrices):
-    return map(sparse.csr_array, matrices)
+def csr(truth, *answers):
+    return Targets.of(truth), *map(sparse.csr_array, answers)
 
 
 TRUTH = np.random.default_rng(0).random((400, 6)) < 0.25
@@ -19,7 +20,7 @@ TRUTH = np.random.default_rng(0).random((400, 6)) < 0.25
 
 def test_the_values_are_those_of_evaluate():
     chosen, tally = noisy(TRUTH, 0.1, 1), Tally(list("abcdef"))
-    tally.add(TRUTH, chosen, chosen.astype(float))
+    tally.add(Targets.of(TRUTH), chosen, chosen.astype(float))
     for name, (value, low, high) in intervals(*csr(TRUTH, chosen)).items():
         assert value == pytest.approx(tally.figures()[name])
         assert low < value < high

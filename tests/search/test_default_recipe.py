@@ -1,6 +1,7 @@
 import csv
 import json
 import logging
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -9,10 +10,11 @@ import numpy as np
 import pytest
 
 import mlclf
-from mlclf import InputError, pipeline
+from mlclf import InputError
 from mlclf.data.sample import TEST, TRAIN
-from mlclf.search import Options, mixing, search
-from mlclf.search.trials import Workshop
+from mlclf.fitting import pipeline
+from mlclf.search import Options, mix_swarm, search
+from mlclf.search.trials import Objective
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def history(found):
 def test_it_starts_from_the_defaults_and_never_varies_what_was_given(run, train_data, small):
     first = run(trials=3).trials.trials[0]
     plain = mlclf.TextClassifier(tokens="chars", **small).fit(train_data.texts, train_data.labels)
-    assert 1 - first.value == pytest.approx(plain.model_.merit)
+    assert 1 - first.value == pytest.approx(plain.model_.validation_score)
     assert not first.params.keys() & {"tokens", *small}
 
 
@@ -51,7 +53,7 @@ def test_training_from_best_toml_gives_the_best_trials_score(mlclf_cli, tmp_path
 
 
 def test_an_interrupted_search_keeps_its_best_and_resumes_to_the_same_model(run, monkeypatch):
-    unbroken, train = run("unbroken", trials=7), Workshop.__call__
+    unbroken, train = run("unbroken", trials=7), Objective.__call__
 
     def interrupt(self, params, trial):
         if trial.number == 3:
@@ -59,7 +61,7 @@ def test_an_interrupted_search_keeps_its_best_and_resumes_to_the_same_model(run,
         return train(self, params, trial)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Workshop, "__call__", interrupt)
+        patch.setattr(Objective, "__call__", interrupt)
         stopped = run(trials=7)
     assert history(stopped) == history(unbroken)[:3]
     assert "interrupted" in stopped.notes[0]
@@ -70,13 +72,13 @@ def test_an_interrupted_search_keeps_its_best_and_resumes_to_the_same_model(run,
 
 
 def test_the_first_guesses_train_the_default_networks_only_once(run, monkeypatch):
-    trained, train = [], pipeline.train
+    trained, train = [], pipeline.cross_validate
 
-    def record(plan, *arguments):
-        trained.append(plan["model"])
-        return train(plan, *arguments)
+    def record(spec, *arguments):
+        trained.append(getattr(spec, "model", "linear"))
+        return train(spec, *arguments)
 
-    monkeypatch.setattr(pipeline, "train", record)
+    monkeypatch.setattr(pipeline, "cross_validate", record)
     run(settings={"epochs": 1, "refit": False}, trials=5)
     assert trained == [
         "linear",
@@ -151,18 +153,19 @@ def test_a_users_files_are_not_written_over(run, tmp_path):
 
 def test_workers_give_the_same_trials(run):
     alone, together = (run(str(jobs), {"model": "linear"}, trials=3, jobs=jobs) for jobs in (1, 2))
+    assert [state for _, state, _ in history(together)] == ["complete"] * 3
     assert sorted(history(alone), key=str) == sorted(history(together), key=str)
 
 
-def test_the_mixing_swarm_mends_a_bad_mix_and_leaves_a_perfect_one(train_data):
-    task = pipeline.prepare(train_data.texts, train_data.labels, None, {})
-    model = pipeline.fit("linear", {"refit": False}, task)
-    truth = task.held_out.truth.toarray()
+def test_the_mixing_swarm_mends_a_bad_mix_and_leaves_a_perfect_one(prepare):
+    held, settings = prepare("linear", refit=False)
+    model, targets = pipeline.fit(held, settings), held.held_out.targets
+    truth = targets.truth.toarray()
     good, noise = 4.0 * truth - 2, np.random.default_rng(0).normal(0, 2, truth.shape)
     model.calibration = type(model.calibration)(np.ones(2), np.zeros(10), 0.0, False)
-    mended = mixing.tune_mix(model, [good, noise], truth)
+    mended = mix_swarm.tune_mix(model, [good, noise], targets, 0)
     assert mended.calibration.weights[0] > 2 * mended.calibration.weights[1]
-    assert mixing.tune_mix(model, [9 * good, good], truth) is model
+    assert mix_swarm.tune_mix(model, [9 * good, good], targets, 0) is model
 
 
 def test_a_released_search_resumes_with_all_its_trials(run, tmp_path):
@@ -171,4 +174,14 @@ def test_a_released_search_resumes_with_all_its_trials(run, tmp_path):
     earlier = [record["value"] for record in records if record.get("state") == "complete"]
     found = run(settings={"dim": 8, "filters": 8, "epochs": 1}, trials=4)
     *kept, _ = (trial.value for trial in found.trials.trials)
+    assert len(earlier) == 3
     assert kept == earlier
+    assert run(settings={"dim": 8, "filters": 8, "epochs": 1}, trials=5).trials.nfev == 5
+
+
+def test_a_search_folder_holds_no_text_of_any_row(run, train_data, tmp_path):
+    run(settings={"model": "linear"}, trials=1)
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "Micro-F1" in page
+    bare = re.sub("<[^>]*>", "", page)  # an explanation wraps each word in a tag
+    assert [text for text in train_data.texts if text in bare] == []

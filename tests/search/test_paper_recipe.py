@@ -6,10 +6,10 @@ import json
 import numpy as np
 import pytest
 
-from mlclf import InputError, task
-from mlclf.networks.text_cnnm import TextCNNM
+from mlclf import InputError
+from mlclf.fitting import task
+from mlclf.fitting.members.network import Population
 from mlclf.search import Options, paper, search, weights
-from mlclf.training.member import NetworkMember
 
 QUICK = {"dim": 8, "filters": 8, "epochs": 2, "iterations": 4}
 
@@ -40,22 +40,21 @@ def test_the_six_steps_run_in_order_and_feed_each_other(run, tmp_path, monkeypat
         monkeypatch.setattr(owner, name, record)
 
     steps = ["vote", "first_vectors", "tune_swarm", "search_weights", "fittest_apart", "train"]
-    for owner, name in zip([task, task, paper, paper, paper, NetworkMember], steps, strict=True):
+    for owner, name in zip([task, task, paper, paper, paper, Population], steps, strict=True):
         spy(owner, name)
     model = run().classifier.model_
     assert list(dict.fromkeys(name for name, _, _ in calls)) == steps
     voting, vectors, outer, swarm, particles = (result for _, _, result in calls[:5])
 
-    (member,) = model.members
+    (member,) = model.scorers
     assert (model.settings["segmenter"], member.vocabularies[0].view) == ("jieba", "words")
     assert len(member.vocabularies[0]) == np.ceil(
         len(voting.ranking_) * model.settings["keep_features"]
     )
     assert vectors[1:].any(axis=1).all()
-    assert type(member.network) is TextCNNM
-    assert member.network.shape.population == 1
-    assert len(member.network.settings.kernel_sizes) == 3
-    assert member.network.settings.slope > 0
+    assert (member.kind, len(member.arrays["taps"])) == ("convolution", 1)
+    assert len(member.config["kernel_sizes"]) == 3
+    assert member.config["slope"] > 0
 
     assert outer.x.keys() == {"inertia", "c1", "c2", "particles"}
     assert len(swarm.personal_bests) == outer.x["particles"]
@@ -74,17 +73,18 @@ def test_the_six_steps_run_in_order_and_feed_each_other(run, tmp_path, monkeypat
 
 
 def test_the_best_on_validation_data_becomes_the_model(run, monkeypatch):
-    scores, train = [], NetworkMember.train
+    scores, train = [], Population.train
 
     def record(member, *arguments):
         outcome = train(member, *arguments)
         scores.extend(zip(outcome.scores, weights.read_weights(member), strict=True))
         return outcome
 
-    monkeypatch.setattr(NetworkMember, "train", record)
-    (member,) = run(top_particles=6, rate=0.05).classifier.model_.members
+    monkeypatch.setattr(Population, "train", record)
+    (member,) = run(top_particles=6, rate=0.05, precision=32).classifier.model_.scorers
     assert len(scores) == 6
-    assert np.array_equal(weights.read_weights(member)[0], max(scores, key=lambda pair: pair[0])[1])
+    kept = [member.arrays[name].ravel() for name in ("taps", "bias", "head", "head_bias")]
+    assert np.array_equal(np.concatenate(kept), max(scores, key=lambda pair: pair[0])[1])
 
 
 @pytest.mark.parametrize("engine", ["numpy", "pyswarms"])

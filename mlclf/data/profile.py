@@ -1,0 +1,11 @@
+"""The few facts about a data set that defaults may adapt to."""
+
+from typing import NamedTuple
+
+
+class Profile(NamedTuple):
+    rows: int
+    labels: int
+    length: float  # mean tokens a text, counting Chinese by the character
+    chinese: float  # share of those tokens
+    exclusive: bool  # whether every text has exactly one label

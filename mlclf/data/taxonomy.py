@@ -1,0 +1,122 @@
+"""The labels of a task: their names, and what is known of how they relate."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mlclf.data.targets import Targets
+from mlclf.errors import InputError
+
+PATH_SEPARATOR = "##"
+
+
+class LabelError(InputError):
+    """A fault in what a taxonomy says of one label, so that a reader can name its line."""
+
+    def __init__(self, label: str, message: str) -> None:
+        super().__init__(message)
+        self.label = label
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    """A child brings its parent, and a text has at most one label of a group."""
+
+    names: list[Any]
+    descriptions: dict[str, str] = field(default_factory=dict)
+    parents: dict[str, str] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)  # each label's group
+    aliases: dict[str, str] = field(default_factory=dict)  # from another spelling to the name
+
+    def __post_init__(self) -> None:
+        known = set(map(str, self.names))
+        for child, parent in self.parents.items():
+            if parent not in known:
+                raise LabelError(child, f"The parent of {child!r}, {parent!r}, is not a label.")
+        for child in self.parents:
+            lineage = [child, *self.ancestors(child)]
+            groups = [self.groups[name] for name in lineage if name in self.groups]
+            if len(set(groups)) < len(groups):
+                raise LabelError(child, f"{child!r} brings two labels of one group: {lineage}.")
+        for alias, name in self.aliases.items():
+            if alias in known:
+                raise LabelError(name, f"{alias!r} is both a label and an alias of {name!r}.")
+
+    def ancestors(self, name: str) -> list[str]:
+        """Its parent, that one's parent, and so on."""
+        lineage = [name]
+        while (parent := self.parents.get(lineage[-1])) is not None:
+            if parent in lineage:
+                cycle = " > ".join([*lineage, parent])
+                raise LabelError(name, f"The parents of {name!r} form a cycle: {cycle}.")
+            lineage.append(parent)
+        return lineage[1:]
+
+    def including(self, names: list[Any]) -> "Taxonomy":
+        """With these labels after its own, and the parents that a path such as `a##b` names."""
+        known, parents = dict.fromkeys([*self.names, *names]), dict(self.parents)
+        for name in map(str, list(known)):
+            while name not in parents and (parent := name.rpartition(PATH_SEPARATOR)[0]):
+                parents[name], name = parent, parent
+                known.setdefault(parent)
+        return replace(self, names=list(known), parents=parents)
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """Each label's depth, from 1 for one with no parent."""
+        return np.diff(self._lineage.indptr)
+
+    def complete(self, targets: Targets) -> Targets:
+        """The targets with each true label's ancestors, and no row that breaks a group.
+
+        A label that is not said to apply is not judged if one of its descendants is not.
+        """
+        if self.parents:
+            known = len(self.names)
+            unseen = sparse.eye_array(len(targets.classes) - known, dtype=bool)
+            lineage = sparse.block_diag([self._lineage, unseen], format="csr")
+            truth = targets.truth @ lineage
+            unjudged = (targets.unjudged @ lineage) > truth
+            targets = replace(targets, values=truth.astype(np.float32), unjudged=unjudged)
+        for group, columns in self._group_columns.items():
+            cells = targets.truth[:, columns]
+            for row in np.flatnonzero(np.diff(cells.indptr) > 1):
+                both = [self.names[column] for column in columns[cells[[row]].indices]]
+                raise InputError(
+                    f"Row {row + 1} has the labels {both}, but their group {group!r} allows one."
+                )
+        return targets
+
+    def enforce(self, chosen: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Answers [texts, labels] that keep the rules. A group's likeliest label wins."""
+        if not (self.parents or self.groups):
+            return chosen
+        for columns in self._group_columns.values():
+            implied = chosen @ self._lineage[:, columns]
+            best = np.where(implied, scores[:, columns], -1).argmax(axis=1)
+            implied[np.arange(len(implied)), best] = False
+            chosen = chosen & ~(implied @ self._lineage[:, columns].T)  # the losers' subtrees go
+        return chosen @ self._lineage
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {str(name): column for column, name in enumerate(self.names)}
+
+    @cached_property
+    def _lineage(self) -> sparse.csr_array:
+        """[labels, labels]: true at each label itself and at its ancestors."""
+        lineages = [[name, *self.ancestors(name)] for name in self._columns]
+        columns = [self._columns[name] for lineage in lineages for name in lineage]
+        offsets, size = np.cumsum([0, *map(len, lineages)]), len(self.names)
+        return sparse.csr_array((np.ones(len(columns), bool), columns, offsets), (size, size))
+
+    @cached_property
+    def _group_columns(self) -> dict[str, np.ndarray]:
+        """Groups near the top come first, so that their winners decide the branch."""
+        members: dict[str, list[int]] = {}
+        for name in sorted(self.groups, key=lambda name: self.levels[self._columns[name]]):
+            members.setdefault(self.groups[name], []).append(self._columns[name])
+        return {group: np.sort(columns) for group, columns in members.items()}

@@ -1,0 +1,1 @@
+"""From labelled texts and settings to a trained model."""

@@ -1,0 +1,32 @@
+"""A model's recipe is a list of member specs. Settings and presets differ only in that list."""
+
+from dataclasses import replace
+
+from mlclf import catalog
+from mlclf.data.profile import Profile
+from mlclf.fitting import configuration
+from mlclf.fitting.members.spec import MemberSpec
+from mlclf.fitting.members.svm import SvmSpec
+from mlclf.fitting.stages import Settings
+
+
+def recipe(settings: Settings, profile: Profile) -> list[MemberSpec]:
+    """The wide path, the model's own members, and any partner."""
+    wide = SvmSpec.specs(settings) if settings.ensemble.wide else []
+    return [*wide, *_own(settings), *_partner(settings, profile)]
+
+
+def _own(settings: Settings) -> list[MemberSpec]:
+    return catalog.find(settings.model).spec.specs(settings)
+
+
+def _partner(settings: Settings, profile: Profile) -> list[MemberSpec]:
+    """Another architecture at its own defaults, trained for no more epochs than the first."""
+    if settings.ensemble.partner == "none":
+        return []
+    partner = configuration.resolve(settings.ensemble.partner, {}, profile)
+    general = replace(settings.general, tokens=partner.general.tokens)
+    epochs = min(partner.training.epochs, settings.training.epochs)
+    return _own(
+        replace(partner, general=general, training=replace(partner.training, epochs=epochs))
+    )

@@ -1,0 +1,138 @@
+"""A learning problem: texts with their targets, and the work that all members can share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlclf.data.examples import Examples
+from mlclf.data.options import Layout
+from mlclf.data.profile import Profile
+from mlclf.data.targets import Targets, read_targets
+from mlclf.data.taxonomy import Taxonomy
+from mlclf.errors import InputError
+from mlclf.selection.quota import count_kept
+from mlclf.selection.terms import SelectionSettings, vote
+from mlclf.text.corpus import Corpus, TextSettings
+from mlclf.text.vectors import VectorSettings, first_vectors
+from mlclf.text.vocabulary import Vocabulary
+
+_PROFILED_TEXTS = 500
+
+
+class Part(NamedTuple):
+    corpus: Corpus
+    targets: Targets
+
+    def take(self, rows: np.ndarray) -> "Part":
+        return Part(self.corpus.take(rows), self.targets.take(rows))
+
+
+@dataclass
+class Task:
+    train: Part
+    taxonomy: Taxonomy
+    label_counts: tuple[int, int]  # the fewest and the most labels that a text has
+    seed: int
+    unlabelled: Sequence[str] = ()
+    layout: Layout | None = None  # how its file was read
+    stopping: Part | None = None  # held-out texts on which a network may choose its epoch
+    _vectors: dict[Any, tuple[Vocabulary, np.ndarray]] = field(default_factory=dict)
+    _candidates: dict[Any, Vocabulary] = field(default_factory=dict, init=False)
+    _rankings: dict[Any, np.ndarray] = field(default_factory=dict, init=False)
+
+    def on(self, train: Part, stopping: Part | None = None) -> "Task":
+        """The same labels with other rows. Word2vec sees no label, so its vectors are shared."""
+        return replace(self, train=train, stopping=stopping)
+
+    @property
+    def exclusive(self) -> bool:
+        """Whether every text has exactly one label."""
+        return self.label_counts == (1, 1)
+
+    @cached_property
+    def profile(self) -> Profile:
+        corpus = self.train.corpus
+        sample = corpus.take(corpus.sample_rows(self.seed, _PROFILED_TEXTS))
+        length = len(sample.terms("chars").keys) / len(sample)
+        labels = len(self.taxonomy.names)
+        return Profile(len(corpus), labels, length, sample.chinese_share(), self.exclusive)
+
+    @cached_property
+    def sample(self) -> Part:
+        """The training texts that choose the terms: all, unless they are too many to hold."""
+        rows = self.train.corpus.sample_rows(self.seed)
+        return self.train if len(rows) == len(self.train.corpus) else self.train.take(rows)
+
+    @cached_property
+    def names(self) -> Corpus:
+        """The labels' names and descriptions as texts. A bare number says nothing."""
+        texts = []
+        for name in map(str, self.taxonomy.names):
+            words = "".join(c if c.isalnum() else " " for c in name) * any(map(str.isalpha, name))
+            texts.append(f"{words} {self.taxonomy.descriptions.get(name, '')}".strip())
+        return self.train.corpus.like(texts)
+
+    def prior_logits(self) -> np.ndarray:
+        shares = self.train.targets.shares()
+        return np.log(shares if self.exclusive else shares / (1 - shares))
+
+    def vocabulary(self, view: str, settings: SelectionSettings) -> Vocabulary:
+        """The terms of a view that the vote keeps."""
+        candidates = self._terms(view, settings.min_count)
+        kept = count_kept(settings.keep_features, len(candidates))
+        if kept == len(candidates):
+            return candidates
+        key = view, replace(settings, keep_features=1.0)
+        if key not in self._rankings:
+            self._rankings[key] = vote(*self.sample, candidates, settings, self.seed).ranking_
+        return candidates.only(np.sort(self._rankings[key][:kept]))
+
+    def vectors(self, vocabulary: Vocabulary, settings: VectorSettings) -> np.ndarray:
+        """First vectors for a vocabulary. Word2vec learns among all terms, voted for or not."""
+        key, corpus = (vocabulary.view, settings), self.train.corpus
+        if settings.vectors != "word2vec":
+            return first_vectors(corpus, vocabulary, settings, self.seed)
+        if key not in self._vectors:
+            terms = self._terms(vocabulary.view, min_count=2)
+            self._vectors[key] = terms, first_vectors(corpus, terms, settings, self.seed)
+        terms, vectors = self._vectors[key]
+        return vectors[np.concatenate([[0], terms.look_up(vocabulary.keys)])]
+
+    def _terms(self, view: str, min_count: int) -> Vocabulary:
+        if (key := (view, min_count)) not in self._candidates:
+            self._candidates[key] = Vocabulary.learn(self.sample.corpus, view, min_count)
+        return self._candidates[key]
+
+
+def make_task(
+    examples: Examples, settings: TextSettings, taxonomy: Taxonomy | None = None, seed: int = 0
+) -> Task:
+    """The task of learning the examples' labels, and any others that the taxonomy names."""
+    texts, labels, row_weights, unlabelled, layout = examples
+    taxonomy = taxonomy or Taxonomy([])
+    targets = read_targets(labels, len(texts), None, False, row_weights, taxonomy.aliases)
+    taxonomy = taxonomy.including(targets.classes)
+    targets = taxonomy.complete(targets.under(taxonomy.names))
+    train = Part(Corpus(texts, settings), targets)
+    if (weights := targets.row_weights).any():
+        # Only ratios matter, and a row that weighs nothing must not even choose terms.
+        targets = replace(targets, row_weights=weights / weights[weights > 0].mean())
+        train = Part(train.corpus, targets)
+        train = train if weights.all() else train.take(np.flatnonzero(weights))
+    _check_learnable(train)
+    return Task(train, taxonomy, train.targets.label_counts(), seed, unlabelled, layout)
+
+
+def _check_learnable(train: Part) -> None:
+    corpus, targets = train
+    if (distinct := len(np.unique(corpus.fingerprints()))) < 2:
+        raise InputError(f"Training needs at least two different texts; got {distinct}.")
+    if not targets.truth.nnz:
+        raise InputError("No training text has a label.")
+    if targets.truth.nnz == np.prod(targets.truth.shape):
+        raise InputError(
+            f"Every training text has the same labels, {targets.classes}: nothing to learn."
+        )

@@ -1,0 +1,1 @@
+"""What a trained model needs to answer. It imports no torch and no scikit-learn."""

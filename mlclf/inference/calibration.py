@@ -1,0 +1,46 @@
+"""From the members' logits to probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A label's mixed logit is its bias plus the members' weighted logits.
+
+    Exclusive labels then share a softmax. Others get a sigmoid each, after `normalization` times
+    the text's log-sum-exp is taken off: 0 leaves the labels independent, and 1 is near a softmax.
+    """
+
+    weights: np.ndarray  # [members]
+    biases: np.ndarray  # [labels]
+    normalization: float
+    exclusive: bool
+
+    def mix(self, logits: Sequence[np.ndarray]) -> np.ndarray:
+        mixed = np.broadcast_to(self.biases, logits[0].shape).astype(np.float32, order="C")
+        for weight, own in zip(self.weights, logits, strict=True):
+            mixed += np.float32(weight) * own
+        return mixed
+
+    def probabilities(self, logits: Sequence[np.ndarray]) -> np.ndarray:
+        mixed = self.mix(logits)
+        if self.exclusive:
+            powers = np.exp(mixed - mixed.max(axis=1, keepdims=True))
+            return powers / powers.sum(axis=1, keepdims=True)
+        mixed -= np.float32(self.normalization) * log_sum_exp(mixed)
+        return 1 / (1 + np.exp(-mixed.clip(-60, 60)))
+
+
+def log_sum_exp(logits: np.ndarray) -> np.ndarray:
+    """Over each text's labels: [texts, 1]. SciPy's is slower, and slow to import."""
+    top = logits.max(axis=1, keepdims=True)
+    return top + np.log(np.exp(logits - top).sum(axis=1, keepdims=True))
+
+
+def likeliest(logits: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each text's highest logits, in no order."""
+    count = min(count, logits.shape[1])
+    return np.argpartition(logits, -count, axis=1)[:, -count:]

@@ -1,0 +1,116 @@
+"""A trained model: everything between raw texts and their labels."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mlclf.data.options import Layout
+from mlclf.data.targets import Form, label_lists
+from mlclf.data.taxonomy import Taxonomy
+from mlclf.inference.calibration import Calibration
+from mlclf.inference.decisions import DecisionSettings, Review, Rule
+from mlclf.inference.scorers.base import Scorer
+from mlclf.text.corpus import Corpus, TextSettings
+from mlclf.text.folding import Folding
+
+Item = TypeVar("Item")
+
+# A chunk ends at whichever comes first, so memory is flat for long texts and many labels too.
+CHUNK_TEXTS, CHUNK_CHARACTERS, CHUNK_SCORES = 4096, 500_000, 2_000_000
+
+
+@dataclass
+class Answers:
+    """What a model says of some texts."""
+
+    classes: Sequence[Any]
+    scores: np.ndarray  # [texts, labels] calibrated probabilities
+    chosen: np.ndarray  # [texts, labels]
+    unknown: np.ndarray  # [texts] true where the model knows no token
+    review: np.ndarray | None  # [texts] true where a person should look; None without such a rule
+    cut: np.ndarray  # [texts] true where a text is longer than max_tokens
+
+    @cached_property
+    def labels(self) -> list[list[Any]]:
+        """Each text's labels, likeliest first."""
+        return label_lists(self.chosen, self.scores, self.classes)
+
+
+@dataclass
+class Model:
+    settings: dict[str, Any]  # a record of all that trained it, with its name under "model"
+    text: TextSettings
+    folding: Folding
+    decisions: DecisionSettings
+    taxonomy: Taxonomy
+    form: Form
+    label_counts: tuple[int, int]  # the fewest and the most labels of a training text
+    scorers: list[Scorer]
+    calibration: Calibration
+    rule: Rule
+    validation_score: float  # on the texts that tuned it, turned so that higher is better
+    training_rows: np.ndarray  # their sorted `row_hashes`
+    layout: Layout | None = None  # how its training file was read
+    estimate: float | None = None  # the score on held-out texts that tuned nothing
+    review: Review | None = None
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.taxonomy.names
+
+    def use_device(self, device: str) -> None:
+        for scorer in self.scorers:
+            scorer.use_device(device)
+
+    def read(self, texts: Sequence[str], trace: bool = False) -> Corpus:
+        return Corpus(texts, self.text, trace, self.folding)
+
+    def trained_on(self, texts: Sequence[str]) -> np.ndarray:
+        """For each text, whether training had it, or one that reads the same."""
+        return np.isin(row_hashes(self.read(texts)), self.training_rows)
+
+    def chunks(self, items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[list[Item]]:
+        """Texts, or rows that hold them, as many at a time as it should answer."""
+        most = min(CHUNK_TEXTS, 1 + CHUNK_SCORES // len(self.classes))
+        chunk, characters = [], 0
+        for item in items:
+            chunk.append(item)
+            characters += length(item)
+            if len(chunk) == most or characters >= CHUNK_CHARACTERS:
+                yield chunk
+                chunk, characters = [], 0
+        if chunk:
+            yield chunk
+
+    def stream(self, texts: Iterable[str]) -> Iterator[Answers]:
+        """Answers for one chunk of the texts after another, in bounded memory."""
+        return (self._answer(self.read(chunk)) for chunk in self.chunks(texts, len))
+
+    def answer(self, texts: Iterable[str]) -> Answers:
+        chunks = list(self.stream(texts)) or [self._answer(self.read([]))]
+        if len(chunks) == 1:
+            return chunks[0]
+
+        def joined(field: str) -> Any:
+            parts = [getattr(chunk, field) for chunk in chunks]
+            return None if parts[0] is None else np.concatenate(parts)
+
+        return Answers(self.classes, *map(joined, ["scores", "chosen", "unknown", "review", "cut"]))
+
+    def _answer(self, corpus: Corpus) -> Answers:
+        scores = self.calibration.probabilities([scorer.logits(corpus) for scorer in self.scorers])
+        chosen = self.rule.choose(scores, self.taxonomy)
+        unknown = np.ones(len(corpus), bool)
+        for scorer in self.scorers:
+            if unknown.any():
+                unknown &= ~scorer.knows(corpus)
+        review = None if self.review is None else self.review.needed(scores, chosen) | unknown
+        return Answers(self.classes, scores, chosen, unknown, review, corpus.is_cut)
+
+
+def row_hashes(corpus: Corpus) -> np.ndarray:
+    """32 bits of each whole text: enough to know it again, and too few to spell it."""
+    return corpus.fingerprints().astype(np.uint32)

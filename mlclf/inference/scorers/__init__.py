@@ -1,0 +1,1 @@
+"""A file for each kind of trained member: arrays, and functions from texts to logits."""

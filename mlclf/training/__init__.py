@@ -1,1 +1,0 @@
-"""Batches, the optimiser and the one trainer that every network uses."""

@@ -1,0 +1,109 @@
+"""The projected-token kernel against stock torch layers."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from mlclf.inference.scorers import convolution
+from mlclf.networks import text_cnnm, window_max
+from mlclf.networks.base import Shape
+from mlclf.networks.feeds import TokenFeed
+from mlclf.networks.text_cnnm import TextCNNM, TextCNNMSettings
+from mlclf.text.vocabulary import Packed
+
+TEXTS = [[3, 1, 4, 1, 5, 9, 2, 6, 5, 3], [7], [], [2, 7, 1], [0, 8, 2, 8, 1, 8]]
+SIZES, FILTERS, DIM, IDS, LABELS, NETWORKS = (1, 2, 3, 5), 37, 6, 11, 4, 3
+
+
+def batch_of(texts):
+    ids = np.array([token for text in texts for token in text], np.int32)
+    feed = TokenFeed([Packed(ids, np.cumsum([0, *map(len, texts)]))])
+    return feed.arguments(np.arange(len(texts)), torch.device("cpu"))[0]
+
+
+@pytest.fixture
+def network():
+    torch.manual_seed(0)
+    settings = TextCNNMSettings(SIZES, FILTERS, slope=0.2, dropout=0)
+    network = TextCNNM(settings, Shape((IDS,), DIM, LABELS, NETWORKS))
+    for parameter in network.parameters():
+        parameter.data.normal_()
+    return network
+
+
+def stock_logits(network, index):
+    """Embedding, Conv1d, Leaky ReLU, max-pooling and a linear layer, one text at a time."""
+    vectors = network.vectors[0].weight.view(NETWORKS, IDS, DIM)[index]
+    kernels = network.taps[index].split([size * FILTERS for size in SIZES])
+    rows = []
+    for text in TEXTS:
+        features = []
+        for size, taps, bias in zip(
+            SIZES, kernels, network.bias[index, 0].split(FILTERS), strict=True
+        ):
+            x = functional.pad(vectors[text].T, (0, max(size - len(text), 0)))
+            weights = {"weight": taps.view(size, FILTERS, DIM).permute(1, 2, 0), "bias": bias}
+            maps = torch.func.functional_call(torch.nn.Conv1d(DIM, FILTERS, size), weights, x)
+            features.append(functional.leaky_relu(maps, 0.2).max(dim=1).values)
+        rows.append(torch.cat(features))
+    return torch.stack(rows) @ network.head.weight[index].T + network.head.bias[index]
+
+
+def device_path(vectors, taps, tokens, offsets, sizes):
+    return window_max.device_window_max(vectors @ taps.mT, tokens, offsets, sizes)
+
+
+@pytest.mark.parametrize("pool", [window_max.convolve_and_pool, device_path])
+def test_outputs_and_gradients_equal_conv1d(network, pool, monkeypatch):
+    monkeypatch.setattr(text_cnnm, "convolve_and_pool", pool)
+    ours = network(batch_of(TEXTS))
+    stock = torch.stack([stock_logits(network, index) for index in range(NETWORKS)])
+    torch.testing.assert_close(ours, stock, atol=1e-4, rtol=1e-5)
+    pull, parameters = torch.randn_like(ours), list(network.parameters())
+    gradients = (torch.autograd.grad(logits, parameters, pull) for logits in (ours, stock))
+    for got, expected in zip(*gradients, strict=True):
+        torch.testing.assert_close(got.to_dense(), expected, atol=1e-3, rtol=1e-4)
+
+
+def test_dropout_drops_each_networks_share_and_keeps_the_mean():
+    """With one token and a slope of 1 the network is linear, so the mean is exact."""
+    torch.manual_seed(0)
+    settings = TextCNNMSettings((1, 2), 10, slope=1, vector_dropout=0.5)
+    network, batch = TextCNNM(settings, Shape((IDS,), DIM, 20, 2)), batch_of([[7]])
+    network.dropouts = np.array([0.2, 0.6])
+    network.vectors[0].weight.data.normal_()
+    network.head.weight.data[:] = torch.eye(20)
+    with torch.no_grad():
+        draws = torch.stack([network(batch) for _ in range(4000)])
+        torch.testing.assert_close(draws.mean(dim=0), network.eval()(batch), atol=0.08, rtol=0)
+    assert (draws == 0).sum(dim=(2, 3)).unique(dim=0).tolist() == [[4, 12]]
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [(32, 1e-4), (16, 3e-3), (8, 2e-2)])
+@pytest.mark.parametrize("cap", [0, convolution.TABLE_BYTES])
+def test_the_compiled_scorer_gives_the_networks_logits(
+    network, cap, precision, tolerance, monkeypatch
+):
+    monkeypatch.setattr(convolution, "TABLE_BYTES", cap)
+    texts = TEXTS * 3
+    ids = np.array([token for text in texts for token in text], np.int32)
+    vocabulary = SimpleNamespace(encode=lambda _: Packed(ids, np.cumsum([0, *map(len, texts)])))
+    scorer = network.compiled([vocabulary], precision)
+    with torch.no_grad():
+        expected = network.eval()(batch_of(texts)).mean(dim=0).numpy()
+    np.testing.assert_allclose(
+        scorer.logits(texts), expected, atol=tolerance * np.abs(expected).max()
+    )
+    assert ("_whole_table" in vars(scorer)) == bool(cap)
+
+
+@pytest.mark.parametrize("pool", [window_max.convolve_and_pool, device_path])
+def test_a_batch_of_empty_texts_trains(network, pool, monkeypatch):
+    monkeypatch.setattr(text_cnnm, "convolve_and_pool", pool)
+    logits = network(batch_of([[], []]))
+    torch.testing.assert_close(logits[:, 0], network(batch_of(TEXTS))[:, 2])
+    logits.sum().backward()
+    assert not network.taps.grad.any()
