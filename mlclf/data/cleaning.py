@@ -4,9 +4,9 @@ Each step adds what it did to `notes`, for the line that says how the file was r
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import Any
 
 from mlclf.data.blanks import unlabelled_rows
@@ -16,9 +16,7 @@ from mlclf.data.labels import as_text, clean_label
 from mlclf.data.options import BlankLabels
 from mlclf.data.table import Formula, Row, Table
 
-TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|count|average|[合总小總共] ?[计計]|总数|汇总)[:：]?", re.I
-)
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|average|[合总小總共] ?[计計]|总数|汇总)[:：]?", re.I)
 FIGURE = re.compile(r"[\d.,%\s]*")
 
 
@@ -95,6 +93,27 @@ def _with_text(data: Dataset, notes: list[str]) -> Sequence[int]:
     }
     notes += [f"{what}: {count:,}" for what, count in counts.items() if count]
     return rows
+
+
+def mend_slips(data: Dataset, notes: list[str]) -> None:
+    """Take a rare "Billing" or "billing." for the usual "billing". Autocorrect makes these."""
+    spellings = defaultdict(list)
+    for name in data.classes:
+        spellings[name.casefold().rstrip(".。")].append(name)
+    groups = [names for names in spellings.values() if len(names) > 1]
+    counts = Counter(chain.from_iterable(data.labels) if groups else ())
+    slips: dict[str, str] = {}
+    for names in groups:
+        usual = max(names, key=counts.__getitem__)
+        slips |= {name: usual for name in names if 0 < 5 * counts[name] <= counts[usual]}
+    if not slips:
+        return
+
+    data.labels = [tuple(dict.fromkeys(slips.get(n, n) for n in own)) for own in data.labels]
+    if data.unjudged:
+        pairs = zip(data.unjudged, data.labels, strict=True)
+        data.unjudged = [tuple(n for n in own if n not in (*slips, *yes)) for own, yes in pairs]
+    notes += [f"{slip!r} read as {usual!r}" for slip, usual in islice(slips.items(), 5)]
 
 
 def merge_rows(data: Dataset, merge: bool | None, notes: list[str]) -> list[int] | None:

@@ -126,10 +126,12 @@ def _named_texts(table: Table, free: list[str]) -> list[str]:
         if bodies:
             return titles + bodies
     # A named column that is sparse or says little is still the text, if no other is.
-    others = (c for c in free if _key(table, c) not in names.KNOWN and c not in titles)
+    others = [c for c in free if _key(table, c) not in names.KNOWN and c not in titles]
     poor = next(filter(None, tiers), [])
-    if poor and any(Content(table, column).is_prose for column in others):
-        return titles + _wordiest(table, [column for column in free if column not in titles])
+    least = Content(table, titles[0]).wording if titles else 0
+    contents = (Content(table, column) for column in others)
+    if (poor or titles) and any(c.is_prose and c.wording > least for c in contents):
+        return titles + _wordiest(table, others)
     if titles:
         return titles + [column for column in poor if Content(table, column).has_words][:1]
     if len(poor) > 1:
@@ -145,6 +147,7 @@ def _is_title(table: Table, column: str, free: list[str]) -> bool:
     content = Content(table, column)
     tiers = names.LABELS[:2] if key in names.KNOWN else names.LABELS
     labels_elsewhere = any(names.stem(other) in usual for other in free for usual in tiers)
+    labels_elsewhere = labels_elsewhere or len(_flag_columns(table.head, free)) > 1
     return content.has_words and (labels_elsewhere or content.is_prose or not content.is_names)
 
 
@@ -204,6 +207,8 @@ def _evident_labels(table: Table, rows: Sequence[Row], free: list[str]) -> list[
         columns = _agreeing(table, tier)
         if tier and len({names.stem(column) for column in columns}) != 1:
             raise _in_doubt(table, "label", columns or _rivals(table, free))
+        if tier and _filled(rows, likely) and _is_constant(table, columns):
+            raise _in_doubt(table, "label", columns + likely)
         if tier:
             return _leaves(table, columns) + _run_on(table, rows, columns[-1])
     flags = _flag_columns(rows, free)
@@ -225,17 +230,24 @@ def _evident_labels(table: Table, rows: Sequence[Row], free: list[str]) -> list[
 
 def _only_other_column(table: Table, free: list[str]) -> list[str]:
     """An unfamiliar name is trusted only for the one column beside the text."""
+    if table.hints.finished:  # a labelling tool's export surely has labels
+        free = [column for column in free if _could_rival(table, column)] or free
     contents = {column: Content(table, column) for column in free}
     rest = [column for column, content in contents.items() if content.filled]
     if len(rest) > 1 or len(table.head) >= FEW:
         rest = [column for column in rest if not contents[column].is_ids]
     if len(rest) == 1 and (not table.named or len(free) == 1) and contents[rest[0]].is_names:
         return rest
-    raise _in_doubt(table, "label", [])
+    raise _in_doubt(table, "label", _rivals(table, free))
 
 
 def _agreeing(table: Table, columns: list[str]) -> list[str]:
     return [column for column in columns if Content(table, column).could_be_labels]
+
+
+def _is_constant(table: Table, columns: list[str]) -> bool:
+    cells = [cell for column in columns for cell in Content(table, column).cells]
+    return len(cells) >= FEW and len(set(cells)) == 1
 
 
 def _filled(rows: Sequence[Row], columns: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from statistics import median
 from mlclf.data.flags import holds_flags
 from mlclf.data.labels import as_text
 from mlclf.data.separators import SEPARATOR
-from mlclf.data.table import FEW, Formula, Table, column_values
+from mlclf.data.table import FEW, Table, column_values
 
 LETTER = re.compile(r"[^\W\d_]")
 WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\d]+")
@@ -30,7 +30,7 @@ class Content:
     @cached_property
     def wording(self) -> int:
         """How much it says that is new. Labels repeat, and numbers say nothing."""
-        if self.nested or any(type(value) is Formula for value in self.values[:1]):
+        if self.nested or holds_flags(self.filled):
             return 0
         pieces = {piece for cell in set(self.filled) for piece in SEPARATOR.split(cell)}
         return sum(len(piece.encode()) for piece in pieces if LETTER.search(piece))
@@ -65,12 +65,14 @@ class Content:
 
     @property
     def could_be_labels(self) -> bool:
-        """It is not a new sentence, score or date in every other row."""
+        """It is not a new id in every row, or a new sentence, score or date in every other."""
         if self.nested or len(self.filled) < FEW or 2 * len(set(self.filled)) <= len(self.filled):
             return True
         pieces = [piece for cell in self.filled for piece in SEPARATOR.split(cell)]
         if 4 * len(set(pieces)) <= len(pieces):
             return True
+        if len(set(pieces)) == len(pieces) == len(self.filled):
+            return False
         return not (self._mostly(SENTENCE) or all(map(MEASURE.fullmatch, self.filled)))
 
     @property

@@ -6,13 +6,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from mlclf.data.dataset import Labels
-from mlclf.data.labels import as_text, clean_label
+from mlclf.data.labels import as_text, as_texts, clean_label
 from mlclf.data.table import HEAD, Formula
 from mlclf.errors import InputError
 
 TICKS = frozenset("√✓✔☑✅🗸v")
 YES = TICKS | {"true", "t", "yes", "y", "x", "是", "对", "對", "☒", "●"}
-NO = frozenset(["", "false", "f", "no", "n", "否", "×", "✗", "✘", "✕", "❌", "☐"])
+DASHES = frozenset("-–—－")  # a no among marks, but as often a filler for any empty cell
+NO = DASHES | frozenset(["", "false", "f", "no", "n", "否", "×", "✗", "✘", "✕", "❌", "☐"])
 NOT_JUDGED = frozenset(["?", "？", "nan"])
 
 
@@ -41,7 +42,8 @@ def flag(value: Any) -> bool | None:
 def holds_flags(values: Iterable[Any]) -> bool:
     """Mostly 0/1. A stray value is then an error, rather than the quiet loss of a label."""
     filled = Counter(islice(filter(str.strip, map(as_text, values)), HEAD))
-    judged = {cell: count for cell, count in filled.items() if spelling(cell) not in NOT_JUDGED}
+    silent = NOT_JUDGED | DASHES
+    judged = {cell: count for cell, count in filled.items() if spelling(cell) not in silent}
     flags = sum(n for cell, n in judged.items() if flag(cell) is not None or type(cell) is Formula)
     return flags > 0.7 * sum(judged.values())
 
@@ -51,7 +53,7 @@ def flagged_labels(columns: Mapping[str, Sequence[Any]], blank_is_no: bool = Fal
 
     A blank is a no where a column has only marks, and not judged where it has noes too.
     """
-    cells = {column: list(map(as_text, values)) for column, values in columns.items()}
+    cells = {column: as_texts(values) for column, values in columns.items()}
     spelled = {column: {c: spelling(c) for c in set(values)} for column, values in cells.items()}
     empty = _empty_rows(cells, spelled)
     crosses = _crosses_mean_no(cells, spelled, len(empty))
@@ -66,7 +68,8 @@ def flagged_labels(columns: Mapping[str, Sequence[Any]], blank_is_no: bool = Fal
         if not blank_is_no and any(words[cell] and meanings[cell] is False for cell in words):
             open_cells |= {cell for cell, word in words.items() if not word}
             has_noes = True
-        chosen.append([name if meanings[cell] else "" for cell in values])
+        marked = {cell: name if yes else "" for cell, yes in meanings.items()}
+        chosen.append(list(map(marked.__getitem__, values)))
         if open_cells:
             unsure.append([name if cell in open_cells else "" for cell in values])
     labels, unjudged = _by_row(chosen), _by_row(unsure)
@@ -80,7 +83,7 @@ def _by_row(columns: list[list[str]]) -> list[Labels]:
     return [tuple(filter(None, row)) for row in zip(*columns, strict=True)]
 
 
-def _empty_rows(cells: dict[str, list[str]], spelled: dict[str, dict[str, str]]) -> list[int]:
+def _empty_rows(cells: dict[str, Sequence[str]], spelled: dict[str, dict[str, str]]) -> list[int]:
     if not all("" in words.values() for words in spelled.values()):
         return []
     rows: Iterable[int] = range(len(next(iter(cells.values()))))
@@ -90,7 +93,7 @@ def _empty_rows(cells: dict[str, list[str]], spelled: dict[str, dict[str, str]])
 
 
 def _crosses_mean_no(
-    cells: dict[str, list[str]], spelled: dict[str, dict[str, str]], empty_rows: int
+    cells: dict[str, Sequence[str]], spelled: dict[str, dict[str, str]], empty_rows: int
 ) -> bool:
     """An x is a mark, except beside ticks in a sheet that has no other way to say no."""
     words = {word for column in spelled.values() for word in column.values()}

@@ -22,7 +22,7 @@ from mlclf.errors import InputError
 __all__ = ["MARKS", "SEPARATOR", "Labels", "flag", "holds_flags", "joined_columns"]
 
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:{QUOTED}[\s,，]*)*[\])}}]")
+QUOTED_LIST = re.compile(rf"c?[\[({{]\s*(?:{QUOTED}[\s,，]*)*[\])}}]")
 NESTED = re.compile(rf"\[\s*[\[({{]|\{{\s*{QUOTED}\s*:")
 BRACKETED = re.compile(r"\[[^\[\]]*\]|\([^()]*,[^()]*\)")
 VECTOR_ITEM = re.compile(r"[01](\.0*)?|true|false|t|f|nan|none|null|\?|")
@@ -122,13 +122,13 @@ def _nested(item: Any) -> InputError:
 
 
 def _unbracket(cell: str) -> str | Sequence[Any]:
-    """A list as JSON, Python, NumPy or PostgreSQL prints it; else the cell, without brackets."""
+    """A list as JSON, Python, NumPy, R or PostgreSQL prints it; else the cell, without brackets."""
     cell = cell.strip()
     if cell in SPREADSHEET_ERRORS:
         raise InputError(f"a label is the spreadsheet error {cell}")
     if not cell.endswith(("]", ")", "}")):
         return cell
-    if QUOTED_LIST.fullmatch(cell) or cell == "set()":
+    if QUOTED_LIST.fullmatch(cell) or cell in ("set()", "character(0)"):
         return [_unquote(item) for item in re.findall(QUOTED, cell)]
     if NESTED.match(cell) and isinstance(value := structure(cell), list | dict):
         if isinstance(value, list):

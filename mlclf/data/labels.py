@@ -30,6 +30,11 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
+def as_texts(values: Sequence[Any]) -> Sequence[str]:
+    """`as_text` for a whole column, at no cost where the cells are all text already."""
+    return values if set(map(type, values)) <= {str} else list(map(as_text, values))
+
+
 def clean_label(name: Any) -> str:
     """One spelling for names that look alike: no padding, plain spaces, composed accents."""
     return " ".join(unicodedata.normalize("NFC", as_text(name)).translate(PLAIN).split())

@@ -22,7 +22,7 @@ TEXT = (
         " 内容 正文 句子 评论 评价 留言 消息 问题 摘要 题目 文本内容 评论内容 评价内容 留言内容"
         " 投诉内容 反馈内容 工单内容 问题描述 內容 評論"
     ),
-    _names("description summary feedback input 描述 简介 反馈"),
+    _names("description details summary feedback input 描述 详情 简介 反馈"),
 )
 TITLE = _names("title headline 标题 標題")
 SUBJECT = _names("subject subjectline 主题 主題 主旨 邮件主题")  # a title, or else a label

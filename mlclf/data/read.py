@@ -14,7 +14,7 @@ from mlclf.data.dataset import Dataset
 from mlclf.data.flags import Judgements, flagged_labels, holds_flags
 from mlclf.data.formats import open_table
 from mlclf.data.label_cells import joined_columns
-from mlclf.data.labels import as_text
+from mlclf.data.labels import as_text, as_texts
 from mlclf.data.options import Layout, ReadOptions
 from mlclf.data.separators import remembered_separator
 from mlclf.data.table import Formula, Row, Table, column_values, draw
@@ -115,11 +115,13 @@ def read_records(source: Any, options: ReadOptions = DEFAULTS) -> Records:
             f"{table.name}: no row has both a text in {quoted(for_text)} and a label in "
             f"{quoted(for_labels)}. Name other columns with --text-column or --label-column."
         )
+    cleaning.mend_slips(data, notes)
     if firsts := cleaning.merge_rows(data, options.merge_rows, notes):
         data, kept = data.take(firsts), [kept[row] for row in firsts]
     report_reading(table, len(data), for_text, f"{len(data.classes):,} {how}", *notes)
     pending = [rows[row] for row in unlabelled]
-    return Records(table, [rows[row] for row in kept], data, for_text, for_labels, pending)
+    rows = rows if len(kept) == len(rows) else [rows[row] for row in kept]
+    return Records(table, rows, data, for_text, for_labels, pending)
 
 
 def _roles(
@@ -154,7 +156,7 @@ def _cells(rows: Sequence[Row], column: str, name: str, plain: bool = False) -> 
 
 
 def _trimmed(rows: Sequence[Row], column: str, name: str) -> list[str]:
-    return [as_text(value).strip() for value in _cells(rows, column, name, plain=True)]
+    return list(map(str.strip, as_texts(_cells(rows, column, name, plain=True))))
 
 
 def _judgements(

@@ -9,18 +9,22 @@ from itertools import chain
 
 from mlclf.data.dataset import Labels
 from mlclf.data.labels import clean_label
+from mlclf.data.table import FEW
 from mlclf.errors import InputError
 
 log = logging.getLogger(__name__)
 
 MARKS = (",，", "|｜", ";；", "、", "\n\r\t")  # usually separators; each string is one kind
-DOUBTFUL_MARKS = "# /"  # as often part of a name
+DOUBTFUL_MARKS = "# /+"  # as often part of a name
 SEPARATOR = re.compile(f"[{''.join(MARKS)}]")
 SPELLED = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n", "none": ""}
 
 # doccano joins labels with one #. PaddleNLP's a##b is a path, and C# is a name.
 PATTERNS = {kind[0]: f"[{kind}]" for kind in MARKS} | {
+    ",": ",",
+    "，": "，",  # apart from the plain comma, since it may be in names that the other joins
     " ": r"\s",
+    "+": r"(?<=\w)\+(?=\w)",
     "#": r"(?<=[^\s#])#(?=[^\s#,|;])",
 }
 PUNCTUATION = re.compile("[、，]|[,;] ")  # marks as they are written inside a name
@@ -30,7 +34,7 @@ Cells = Counter[str]  # each distinct cell, and the number of rows that have it
 
 
 def splitter(marks: Iterable[str]) -> re.Pattern[str]:
-    """The pattern that cuts at these marks, in their plain or full-width form."""
+    """The pattern that cuts at these marks."""
     return re.compile("|".join(PATTERNS.get(m, re.escape(m)) for m in marks if m) or "(?!)")
 
 
@@ -43,30 +47,40 @@ def find_separators(cells: Cells, expected: str | None = None, spaced: bool = Fa
     if expected == "":
         return []
     content = "\0".join(cells)
-    present = [mark for mark in PATTERNS if mark != " " and splitter(mark).search(content)]
+    present = [mark for mark in PATTERNS if mark not in " +" and splitter(mark).search(content)]
     used = [expected] if expected and splitter([expected]).search(content) else []
-    if "#" in present and not _Evidence("#", cells).some_alone:
+    if "#" in present and not _Evidence("#", cells).has_free_pieces:
         present.remove("#")
-    marks = used + [
-        mark
-        for mark in present
-        if not any(splitter([own]).match(mark) for own in used if own != " ")
-        and mark not in used
-        and not _inside_names(mark, cells, [*present, *used], expected is not None)
-    ]
-    if present and not marks and expected is None:
-        example = next(filter(splitter(present).search, cells))
-        raise _doubt(example, "its pieces never stand alone")
-    if len(marks) > 1 and expected is None:
-        patterns = list(map(splitter, marks))
-        for cell in cells:
-            if sum(bool(pattern.search(cell)) for pattern in patterns) > 1:
-                raise _doubt(cell, "its labels could be joined by more than one mark")
+    others = [mark for mark in present if mark not in used]
+    settled = expected is not None
+    marks = used + [m for m in others if not _inside_names(m, cells, used + others, settled)]
+    if present and not settled:
+        _check_unambiguous(marks, present, cells)
     if marks or present:
         return marks
     doubtful = (mark for mark in DOUBTFUL_MARKS if splitter(mark).search(content))
-    settled = expected is not None
     return next(([m] for m in doubtful if _separates(m, cells, spaced and m == " ", settled)), [])
+
+
+def _check_unambiguous(marks: list[str], present: list[str], cells: Cells) -> None:
+    if not marks:
+        raise _doubt(next(filter(splitter(present).search, cells)), "its pieces never stand alone")
+    if len(marks) > 1:
+        kinds = {",，" if mark in ",，" else mark for mark in marks}
+        patterns = list(map(splitter, kinds))
+        for cell in cells:
+            if sum(bool(pattern.search(cell)) for pattern in patterns) > 1:
+                raise _doubt(cell, "its labels could be joined by more than one mark")
+    # One name may hold the very mark that joins the others.
+    cut = splitter(marks).split
+    for name, count in cells.most_common(100):
+        pieces = [piece for piece in map(str.strip, cut(name)) if piece]
+        if count < 3 or len(pieces) < 2 or not PUNCTUATION.search(name):
+            continue
+        rest = (cell.replace(name, "") for cell in cells if any(piece in cell for piece in pieces))
+        if not any(piece.strip() in pieces for cell in rest for piece in cut(cell)):
+            cause = "its pieces never stand alone (if it is one name, join labels with '|')"
+            raise _doubt(name, cause)
 
 
 def remembered_separator(marks: list[str], labels: Iterable[Labels]) -> str | None:
@@ -109,10 +123,19 @@ class _Evidence:
     def some_alone(self) -> list[str]:
         return [n for n, pieces in self.pieces.items() if any(p in self.names for p in pieces)]
 
+    @cached_property
+    def places(self) -> Counter[str]:
+        return Counter(chain(self.names, *self.pieces.values()))
+
     @property
     def recombined(self) -> list[str]:
-        places = Counter(chain(self.names, *self.pieces.values()))
-        return [name for name, pieces in self.pieces.items() if any(places[p] > 1 for p in pieces)]
+        return [n for n, pieces in self.pieces.items() if any(self.places[p] > 1 for p in pieces)]
+
+    @property
+    def has_free_pieces(self) -> bool:
+        """A piece stands alone, or several cells are made only of pieces that others have too."""
+        made = (all(self.places[p] > 1 for p in pieces) for pieces in self.pieces.values())
+        return bool(self.some_alone) or sum(made) >= 5
 
 
 def _inside_names(mark: str, cells: Cells, present: list[str], settled: bool) -> bool:
@@ -125,18 +148,19 @@ def _inside_names(mark: str, cells: Cells, present: list[str], settled: bool) ->
     evidence = _Evidence(mark, cells, others)
     if settled and (others or evidence.fixed or len(evidence.joined) < 5):
         return not evidence.most(evidence.all_alone)
-    return evidence.fixed and not evidence.most(evidence.recombined)
+    telling = evidence.fixed or (bool(others) and cells.total() >= FEW)
+    return telling and not evidence.most(evidence.recombined)
 
 
 def _separates(mark: str, cells: Cells, spaced: bool, settled: bool) -> bool:
-    """A space or a slash separates labels if the pieces also turn up as labels of their own."""
+    """A doubtful mark separates labels if the pieces also turn up as labels of their own."""
     clean = Cells()
     for cell, count in cells.items():
         clean[clean_label(cell)] += count
     evidence = _Evidence(mark, clean)
     if not evidence.joined:
         return False
-    if len(evidence.all_alone) >= 5 or (mark != "/" and all(map(IDS.fullmatch, evidence.joined))):
+    if len(evidence.all_alone) >= 5 or (mark in " #" and all(map(IDS.fullmatch, evidence.joined))):
         return True
     alone = evidence.some_alone
     if spaced and (alone or not evidence.fixed):

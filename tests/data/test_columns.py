@@ -1,6 +1,7 @@
 """Finding the text and the labels, and reading the label cells."""
 
 import json
+import re
 
 import pytest
 
@@ -20,7 +21,14 @@ def cells(read, sheet):
 
 
 JOINED = ["a,b", "a，b", "a|b", "a; b", "a、b", "a\nb", "['a', 'b']", '["a","b"]', "['a' 'b']"]
-BRACKETED = ["{a,b}", '{"a",b,NULL}', "(a, b)", "{'a', 'b'}", '{"a": 1, "b": true, "c": 0}']
+BRACKETED = [
+    "{a,b}",
+    'c("a", "b")',
+    '{"a",b,NULL}',
+    "(a, b)",
+    "{'a', 'b'}",
+    '{"a": 1, "b": true, "c": 0}',
+]
 
 
 @pytest.mark.parametrize("cell", [*JOINED, "[a, b]", "('a', 'b')", "a,b,", "a,b,a", *BRACKETED])
@@ -37,15 +45,20 @@ def test_labels_that_look_alike_are_one(cells):
     assert set(cells("café1", "cafe\u03011", "ｃafé１")) == {("café1",)}
 
 
+def test_a_rare_spelling_is_a_slip_and_a_common_one_a_label(cells):
+    assert set(cells(*["billing"] * 5, "Billing", "billing.")) == {("billing",)}
+    assert cells("US", "us") == [("US",), ("us",)]
+
+
 def test_values_are_kept_as_typed(read):
     values = ["NA", "null", "007", "1.10", "nan", "None"]
     content = "text,label\n" + "".join(f"{value},{value}\n" for value in values)
     assert read(content) == [(value, (value,)) for value in values]
 
 
-@pytest.mark.parametrize("name", ["credit card", "A/B"])
+@pytest.mark.parametrize("name", ["credit card", "A/B", "A+B"])
 def test_a_space_or_slash_is_split_only_on_evidence(cells, notes, name):
-    first, second = name.replace("/", " ").split()
+    first, second = re.split("[ /+]", name)
     assert cells(name, "loan") == [(name,), ("loan",)]
     assert "--label-separator" in notes.text
     assert cells(f"{name}|loan", first) == [(name, "loan"), (first,)]
@@ -71,16 +84,23 @@ def test_one_hash_joins_labels_and_two_make_a_path(cells):
     assert cells("room#1", "hall#2") == [("room#1",), ("hall#2",)]
 
 
-@pytest.mark.parametrize("name", ["水利、环境业", "Patio, Lawn & Garden", "吃，住"])
-def test_a_mark_whose_pieces_never_stand_alone(cells, name):
+@pytest.mark.parametrize(("name", "own"), [("水利、环境业", "、"), ("Patio, Lawn & Garden", ",")])
+def test_a_mark_whose_pieces_never_stand_alone(cells, name, own):
     with pytest.raises(InputError, match=r"never stand alone.*--label-separator"):
         cells(*[name, "Toys"] * 3)
+    with pytest.raises(InputError, match="never stand alone"):
+        cells(*[name, "Toys", "Art", f"Toys{own}Art", f"Art{own}{name}"] * 3)
     for mark in "|#;":
         assert cells(*[name, "Toys", f"{name}{mark}Toys"] * 3)[:3] == [
             (name,),
             ("Toys",),
             (name, "Toys"),
         ]
+
+
+def test_a_full_width_comma_in_a_name_or_between_names(cells):
+    assert cells(*["a,吃，住", "a", "吃，住"] * 3)[0] == ("a", "吃，住")
+    assert cells(*["a,b，c", "a", "b", "c"] * 3)[0] == ("a", "b", "c")
 
 
 def test_brackets_that_belong_to_a_name(cells):
@@ -143,7 +163,9 @@ def test_ids_get_their_names(cells, save, name, content):
         cells("0", "3", label_names=names)
 
 
-@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", ""), ("TRUE", "false"), ("是", "否")])
+@pytest.mark.parametrize(
+    ("yes", "no"), [("1", "0"), ("1.0", ""), ("TRUE", "false"), ("是", "否"), ("✓", "-")]
+)
 def test_zero_one_columns(read, yes, no):
     content = f"id,text,价格,class,age\n0,one,{yes},{yes},31\n1,two,{no},{no},45\n"
     assert read(content) == [("one", ("价格", "class")), ("two", ())]
@@ -226,6 +248,7 @@ def test_numbered_rows_make_no_header(save, first):
         ("post,review,labels", lambda n: ["pending", "done"][n % 2], False),
         ("description,comment,labels", lambda n: "" if n % 9 else "call them back", False),
         ("body,subject,labels", lambda n: "Help", True),
+        ("post,subject,labels", lambda n: "Help", True),
         ("内容,主题,标签", lambda n: "求助", True),
         ("description,summary,labels", lambda n: "Need some help", True),
     ],
@@ -243,6 +266,10 @@ def test_a_subject_may_be_the_label(read):
 def test_a_label_column_must_hold_names(read, sheet, tickets):
     rows = [(text, f"It is about {text}.", "|".join(own)) for text, own in tickets]
     assert read(sheet(["text", "topic", "issue type"], *rows)) == tickets
+    for filler in "0", "T-{}":
+        placeholders = [(text, filler.format(n), own) for n, (text, _, own) in enumerate(rows)]
+        with pytest.raises(InputError, match=r"could be .*tags"):
+            read(sheet(["text", "label", "tags"], *placeholders))
     with pytest.raises(InputError, match=r"could be kind.*--label-column"):
         read(sheet(["text", "label", "kind"], *rows))
 

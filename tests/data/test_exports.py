@@ -123,7 +123,7 @@ def test_label_studios_taxonomies_and_several_questions(data):
 
 
 def test_prodigys_yes_and_no(data):
-    answers = ["one a accept", "one b reject", "two b accept", "three a ignore", "four a reject"]
+    answers = ["one a accept", "one b reject", "two b Accept", "three a ignore", "four a reject"]
     read = data([dict(zip(["text", "label", "answer"], a.split(), strict=True)) for a in answers])
     assert (read.texts, read.labels) == (["one", "two", "four"], [("a",), ("b",), ()])
     assert (read.unjudged, read.unlabelled) == ([(), ("a",), ("b",)], [])

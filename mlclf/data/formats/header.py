@@ -121,28 +121,44 @@ def _numbered_like(top: str, column: list[str]) -> bool:
 
 def _stands_out(name: str, cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row of unfamiliar words is a header: it is unlike everything under it."""
-    other_kind = new_value = short = shortest = False
-    for index, top in enumerate(map(clean_label, cells)):
-        column = column_cells(below, index)
-        if not (top and column):
-            continue
-        length = median(map(len, column))
-        pieces = Counter(chain.from_iterable(map(PIECES.split, column)))
-        if not NAME.fullmatch(top) or top in column or (length <= 20 and top in pieces):
-            return False
-        if _numbered_like(top, column):
-            return False
-        other_kind |= all(map(NUMBER.fullmatch, column)) or (
-            holds_flags(column) and flag(top) is None
-        )
-        # Where values seldom come just once, a row of data would seldom bring a new one.
-        new_value |= length <= 20 and 10 * list(pieces.values()).count(1) < len(column)
-        short |= 2 * len(top) < length
-        shortest |= 2 * len(top) < length and len(top) < min(map(len, column))
-    if filled_width(cells) < 2 or not (other_kind or short or (new_value and len(below) >= FEW)):
+    tops = enumerate(map(clean_label, cells))
+    columns = [(top, own) for index, top in tops if top and (own := column_cells(below, index))]
+    if filled_width(cells) < 2 or any(_belongs(top, column) for top, column in columns):
         return False
-    if other_kind or (len(below) >= FEW and (shortest or (short and new_value))):
+    if any(_is_another_kind(top, column) for top, column in columns):
         return True
-    raise InputError(
-        f"{name}: the row {cells} could be a header or data. Pass --header or --no-header."
-    )
+    short = [(top, own) for top, own in columns if 2 * len(top) < median(map(len, own))]
+    shortest = any(len(top) < min(map(len, own)) for top, own in short)
+    novelty = min((_novelty(own) for _, own in columns), default=1) if len(below) >= FEW else 1
+    if short and novelty < (0.8 if shortest else 0.25):
+        return True
+    if short or novelty < 0.01:
+        raise InputError(
+            f"{name}: the row {cells} could be a header or data. Pass --header or --no-header."
+        )
+    return False
+
+
+def _pieces(column: list[str]) -> Counter[str]:
+    """The labels that a column would hold; none if it is too wordy for that."""
+    wordy = median(map(len, column)) > 20 and median(map(len, map(str.split, column))) > 4
+    return Counter(() if wordy else chain.from_iterable(map(PIECES.split, column)))
+
+
+def _belongs(top: str, column: list[str]) -> bool:
+    if not NAME.fullmatch(top) or top in column:
+        return True
+    return top in _pieces(column) or _numbered_like(top, column)
+
+
+def _is_another_kind(top: str, column: list[str]) -> bool:
+    """A word over numbers, over ids such as "T-17", or over yes and no."""
+    shapes = {DIGITS.sub("0", cell) for cell in column}
+    ids = len(shapes) == 1 < len(set(column)) and len(column[0].split()) == 1
+    return ids or all(map(NUMBER.fullmatch, column)) or (holds_flags(column) and flag(top) is None)
+
+
+def _novelty(column: list[str]) -> float:
+    """The chance that one more row brings a new value: the share of those that came once."""
+    pieces = _pieces(column)
+    return list(pieces.values()).count(1) / pieces.total() if pieces else 1

@@ -7,12 +7,13 @@ from typing import Any
 from mlclf.data.labels import as_text
 from mlclf.data.nested import as_objects
 from mlclf.data.options import ReadOptions
+from mlclf.data.separators import splitter
 from mlclf.data.table import Hints, Row, Table
 from mlclf.errors import InputError
 
 YAML_START = re.compile(r"(?:(?:#|---|version:)[^\n]*+\n|\s)*+nlu:\s*\n\s*[-#]")
 ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]*\)|\{[^{}]*\}|\[\{[^\[\]]*\}\])")
-PLUS = re.compile(r"(?<=\w)\+(?=\w)")  # joins the intents of a message
+PLUS = splitter("+")  # joins the intents of a message
 
 
 def recognise(table: Table, options: ReadOptions, labelled: bool) -> str | None:
