@@ -5,16 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 from optimizers.dimensions import Choice, Integer, Real
 from optimizers.errors import (
+    InfeasibleError,
     JournalError,
     JournalMismatchError,
     MissingExtraError,
     NoResultError,
     OptimizerError,
     SettingError,
+    UnstableSwarmWarning,
 )
 from optimizers.importances import importance
 from optimizers.meta import tune_swarm
 from optimizers.minimizing import minimize
+from optimizers.pareto import Front, Solution
 from optimizers.result import Result, Step, Trial
 from optimizers.samplers import SAMPLERS, Sampler
 from optimizers.selection import best_apart
@@ -33,6 +36,8 @@ __all__ = [
     "TOPOLOGIES",
     "Bits",
     "Choice",
+    "Front",
+    "InfeasibleError",
     "Integer",
     "JournalError",
     "JournalMismatchError",
@@ -45,9 +50,11 @@ __all__ = [
     "Sampler",
     "Search",
     "SettingError",
+    "Solution",
     "Step",
     "Swarm",
     "Trial",
+    "UnstableSwarmWarning",
     "best_apart",
     "importance",
     "is_stable",

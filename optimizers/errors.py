@@ -25,6 +25,14 @@ class NoResultError(OptimizerError):
     """Every evaluation failed. The message shows the first failure."""
 
 
+class InfeasibleError(NoResultError):
+    """No point that met the constraints was found."""
+
+
+class UnstableSwarmWarning(UserWarning):
+    """With this inertia and these factors, the particles fly apart and never settle."""
+
+
 class JournalError(OptimizerError):
     """A journal is damaged, in use, of a newer format, or no journal at all."""
 

@@ -27,9 +27,17 @@ class Limits:
         self._spent = self._last_gain = 0
         self._best = self._mark = math.inf
 
-    def update(self, spent: int, best: float) -> None:
+    def check_objectives(self, objectives: int) -> None:
+        check_counts(objectives=objectives)
+        if objectives > 1 and (self.target is not None or self.tolerance):
+            raise SettingError("target and tolerance need one objective; a front has no one value")
+
+    def update(self, spent: int, best: float, last_gain: int | None = None) -> None:
+        """A caller that does not judge its gains by `best` says when the last one came."""
         self._spent, self._best = spent, best
-        if best < self._mark - self.tolerance or best == math.inf:
+        if last_gain is not None and best < math.inf:
+            self._last_gain = last_gain
+        elif best < self._mark - self.tolerance or best == math.inf:
             self._mark, self._last_gain = best, spent
 
     @property

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from optimizers.constraints import Constraints, violation
 from optimizers.errors import NoResultError, SettingError
 from optimizers.limits import Limits
-from optimizers.result import Result
+from optimizers.result import Result, read_values
 from optimizers.swarms.swarm import Swarm
 from optimizers.tuning.search import Search
 from optimizers.tuning.workers import Workers
@@ -21,6 +22,7 @@ def run_trials(search: Search, workers: Workers, limits: Limits) -> Iterator[Non
     result = search.result
     for step in result.history:
         limits.update(step.evaluations, step.best)
+    _update(limits, result)
     while True:
         room = min(workers.slots(), (limits.budget or math.inf) - result.nfev)
         while not limits.reason and len(workers.running) < room and (trial := search.ask()):
@@ -31,75 +33,107 @@ def run_trials(search: Search, workers: Workers, limits: Limits) -> Iterator[Non
             if not result.nfev:
                 raise NoResultError(f"the cluster had no worker when {limits.seconds} s were up")
             return
-        trial, value, error = outcome
-        search.tell(trial, value, error=error)
-        limits.update(result.nfev, result.fun)
+        search.tell(outcome.trial, outcome.value, error=outcome.error)
+        _update(limits, result)
         yield
 
 
 def run_swarm(
-    swarm: Swarm, objective: Callable[..., Any], vectorized: bool, limits: Limits, result: Result
+    swarm: Swarm,
+    objective: "BatchObjective",
+    constraints: Constraints | None,
+    limits: Limits,
+    result: Result,
 ) -> Iterator[None]:
     """Move a whole swarm at a time and keep no trials: for cheap objectives and long vectors."""
-    whole_batches = vectorized
-    one_row = (lambda row: objective(row[None])[0]) if vectorized else objective
     while not limits.reason:
         positions = swarm.ask(limits.progress)
-        # A copy, since the objective may change or keep what it is given.
-        batch = positions[: limits.budget and limits.budget - result.nfev].copy()
-        values: list[float] = []
+        batch = positions[: limits.budget and limits.budget - result.nfev]
+        values = np.full((len(positions), result.objectives), math.nan)
+        table = constraints(batch) if constraints else None
+        rows = np.arange(len(batch)) if table is None else np.flatnonzero(violation(table) == 0)
+        done = 0
         try:
-            if whole_batches:
-                found = _evaluate_all(objective, batch, result)
-                whole_batches = found is not None
-                values = found or [math.nan] * len(batch)
-            else:
-                for position in batch:
-                    values.append(_evaluate(one_row, position, result))
-                    if limits.out_of_time:
-                        break
+            # A copy, since the objective may change or keep what it is given.
+            for found in objective(batch.take(rows, axis=0), result):
+                values[rows[done : done + len(found)]] = found
+                done += len(found)
+                if limits.out_of_time:
+                    break
         finally:  # on Ctrl-C too, so that the values in hand count
-            _record(swarm, values, result)
-        limits.update(result.nfev, result.fun)
+            result.nfev += len(batch) - len(rows) + done
+            _tell(swarm, values, table, result)
+        _update(limits, result)
         yield
 
 
-def _evaluate(objective: Callable[..., Any], position: np.ndarray, result: Result) -> float:
-    try:
-        return float(objective(position))
-    except Exception:
-        result.first_failure = result.first_failure or traceback.format_exc()
-        return math.nan
+class BatchObjective:
+    """Calls the objective on rows of positions. Yields rows of values, and counts the failures."""
+
+    def __init__(self, objective: Callable[..., Any], vectorized: bool) -> None:
+        self._objective, self._vectorized = objective, vectorized
+        self._whole_batches = vectorized
+
+    def __call__(self, batch: np.ndarray, result: Result) -> Iterator[np.ndarray]:
+        if self._whole_batches and len(batch):
+            yield _counted(self._evaluate_all(batch, result), result)
+        else:
+            for position in batch:
+                yield _counted(np.array([self._evaluate(position, result)]), result)
+
+    def _evaluate(self, position: np.ndarray, result: Result) -> tuple[float, ...]:
+        try:
+            if self._vectorized:
+                (value,) = self._objective(position[None])
+            else:
+                value = self._objective(position)
+        except Exception:
+            result.first_failure = result.first_failure or traceback.format_exc()
+            value = None
+        return read_values(value, result.objectives)
+
+    def _evaluate_all(self, batch: np.ndarray, result: Result) -> np.ndarray:
+        shape = len(batch), result.objectives
+        try:
+            values = np.asarray(self._objective(batch), dtype=float)
+        except Exception as error:
+            result.first_failure = result.first_failure or traceback.format_exc()
+            self._whole_batches = False
+            warnings.warn(
+                f"the vectorized objective raised {error!r}, so {len(batch)} points count as "
+                "failed. From now on it gets one row at a time; to avoid that, return NaN for a "
+                "bad row.",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+            return np.full(shape, math.nan)
+        wanted = shape if result.objectives > 1 else shape[:1]
+        if values.shape not in (wanted, shape):
+            raise SettingError(
+                f"a vectorized objective must return shape {wanted}; got shape {values.shape}"
+            )
+        return values.reshape(shape)
 
 
-def _evaluate_all(
-    objective: Callable[..., Any], batch: np.ndarray, result: Result
-) -> list[float] | None:
-    try:
-        values = np.asarray(objective(batch), dtype=float)
-    except Exception as error:
-        result.first_failure = result.first_failure or traceback.format_exc()
-        warnings.warn(
-            f"the vectorized objective raised {error!r}, so {len(batch)} points count as failed. "
-            "From now on it gets one row at a time; to avoid that, return NaN for a bad row.",
-            RuntimeWarning,
-            stacklevel=1,
-        )
-        return None
-    if values.shape != (len(batch),):
-        raise SettingError(
-            f"a vectorized objective must return {len(batch)} values; got shape {values.shape}"
-        )
-    return values.tolist()
+def _counted(values: np.ndarray, result: Result) -> np.ndarray:
+    if not math.isfinite(values.sum()) and len(bad := values[~np.isfinite(values).all(axis=1)]):
+        result.add_failure(f"the objective returned {bad[0].squeeze()}", len(bad))
+    return values
 
 
-def _record(swarm: Swarm, values: list[float], result: Result) -> None:
-    result.nfev += len(values)
-    if not math.isfinite(sum(values)) and (bad := [v for v in values if not math.isfinite(v)]):
-        result.add_failure(f"the objective returned {bad[0]}", len(bad))
-    missing = len(swarm.personal_best_values) - len(values)
-    swarm.tell(values + [math.nan] * missing)
+def _tell(swarm: Swarm, values: np.ndarray, table: np.ndarray | None, result: Result) -> None:
+    if table is not None:
+        result.violation = min(result.violation, float(violation(table).min()))
+        # The budget may end within a step.
+        table = np.pad(table, [(0, len(values) - len(table)), (0, 0)], constant_values=math.nan)
+    swarm.tell(values if result.objectives > 1 else values[:, 0], table)
     step = swarm.history[-1]
-    result.history.append(step._replace(evaluations=result.nfev) if missing else step)
-    if swarm.best_value < result.fun:
-        result.x, result.fun = swarm.best_position, swarm.best_value
+    if step.evaluations != result.nfev:
+        step = step._replace(evaluations=result.nfev)
+    result.history.append(step)
+    if swarm.last_gain == len(swarm.history):
+        result.x, result.fun, result.last_gain = swarm.best_position, swarm.best_value, result.nfev
+
+
+def _update(limits: Limits, result: Result) -> None:
+    limits.update(result.nfev, result.fun, result.last_gain if result.objectives > 1 else None)

@@ -1,9 +1,11 @@
 """An outer swarm that chooses the settings of an inner one."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 from optimizers.dimensions import Choice, Dimension, Integer, Real
+from optimizers.errors import UnstableSwarmWarning
 from optimizers.minimizing import minimize
 from optimizers.result import Result
 from optimizers.swarms.schedules import CLERC_FACTOR, INERTIAS, ScheduleLike
@@ -41,9 +43,10 @@ def tune_swarm(
         for name, value in given.items()
     }
     guess = {name: value for name, value in TEXTBOOK.items() if given[name] is None}
-    return minimize(
-        score, space, budget=budget, seconds=seconds, guesses=[guess], sampler=sampler, seed=seed
-    )
+    limits: dict[str, Any] = {"budget": budget, "seconds": seconds}
+    # Here an unstable setting is tried on purpose, and its score speaks for it.
+    with warnings.catch_warnings(action="ignore", category=UnstableSwarmWarning):
+        return minimize(score, space, guesses=[guess], sampler=sampler, seed=seed, **limits)
 
 
 def _as_dimension(value: Any) -> Dimension:

@@ -2,17 +2,20 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from optimizers.errors import NoResultError, SettingError, check_counts, check_seed
+from numpy.typing import ArrayLike
+
+from optimizers.constraints import Constraints
+from optimizers.errors import InfeasibleError, NoResultError, SettingError, check_counts, check_seed
 from optimizers.limits import Limits
-from optimizers.loops import run_swarm, run_trials
+from optimizers.loops import BatchObjective, run_swarm, run_trials
 from optimizers.result import Result
 from optimizers.samplers import Sampler, choose_sampler
 from optimizers.samplers.plain import AdaptiveSampler, swarm_settings
-from optimizers.spaces import Box, SpaceLike, make_space
+from optimizers.spaces import Box, NamedSpace, SpaceLike, make_space
 from optimizers.swarms.swarm import Swarm
 from optimizers.tuning.search import Search, check_swarm
 from optimizers.tuning.workers import Evaluator, LocalWorkers, Workers
@@ -29,6 +32,8 @@ def minimize(
     *,
     budget: int | None = None,
     seconds: float | None = None,
+    objectives: int = 1,
+    constraints: Callable[[Any], ArrayLike] | None = None,
     target: float | None = None,
     patience: int | None = None,
     tolerance: float = 0.0,
@@ -36,7 +41,8 @@ def minimize(
     sampler: str | type[Sampler] = "auto",
     swarm: Mapping[str, Any] | None = None,
     vectorized: bool = False,
-    early_stopping: bool = True,
+    early_stopping: bool | str = True,
+    rungs: Sequence[float] | None = None,
     journal: str | os.PathLike[str] | None = None,
     fingerprint: str = "",
     jobs: int | None = None,
@@ -48,15 +54,21 @@ def minimize(
     """Find the lowest value of `objective` within `budget` evaluations, `seconds`, or both.
 
     Args:
-        objective: Takes an array if `space` is a list of (low, high) pairs, and a dict if it maps
-            names to `Real`, `Integer` and `Choice`. A parameter named `trial` gets the `Trial`.
+        objective: Takes an array if `space` is a list of (low, high) pairs or `Bits`, and a dict if
+            it maps names to `Real`, `Integer` and `Choice`. A parameter named `trial` gets the
+            `Trial`.
+        objectives: How many values the objective returns. With several, see `result.front`.
+        constraints: Takes what the objective takes, and returns numbers that must be 0 or less.
+            The objective never gets a point that breaks them.
         target: Stop at this value or below.
         patience: Stop after so many evaluations without a gain above `tolerance`.
         guesses: Points to evaluate first.
         sampler: One of `SAMPLERS`, or a subclass of `Sampler`.
         swarm: Keywords of `Swarm`, such as particles, inertia, c1, c2, topology and engine.
         vectorized: The objective takes a row per particle, and returns a value per row.
-        early_stopping: Whether `trial.should_stop` may ever say yes.
+        early_stopping: The rule behind `trial.should_stop`: "median" (or True), "halving" or False.
+        rungs: Rising resources, such as [1, 3, 9] epochs. The objective spends `trial.resource`,
+            and the best trials of a rung run again on the next.
         journal: A file that records the trials, and from which the search resumes.
         fingerprint: Stands for the objective and its data; a journal of another is refused.
         jobs: Trials at once, in worker processes; -1 for one per core.
@@ -69,25 +81,32 @@ def minimize(
     check_counts(jobs=None if jobs == -1 else jobs)
     check_seed(seed)
     limits = Limits(budget, seconds, target, patience, tolerance)
+    limits.check_objectives(objectives)
     space, swarm = make_space(space), check_swarm(swarm)
-    if vectorized and not isinstance(space, Box):
-        raise SettingError("vectorized=True needs (low, high) pairs, not named parameters")
+    if vectorized and isinstance(space, NamedSpace):
+        raise SettingError("vectorized=True needs (low, high) pairs or Bits, not named parameters")
     kind = choose_sampler(sampler, space, budget, swarm.get("engine"))
     evaluate = Evaluator(objective, vectorized)
+    if rungs is not None and not evaluate.wants_trial:
+        raise SettingError("rungs needs an objective that takes `trial`, to read trial.resource")
+    known = None if constraints is None else Constraints(constraints, vectorized)
     needs_trials = journal or cluster or jobs not in (None, 1) or evaluate.wants_trial
 
     with ExitStack() as stack:
         if isinstance(space, Box) and issubclass(kind, AdaptiveSampler) and not needs_trials:
             start = [space.codes(guess) for guess in guesses]
-            settings = swarm_settings(kind.preset, budget, swarm)
+            settings = swarm_settings(kind.preset, space, objectives, budget, swarm)
             settings["particles"] = max(settings["particles"], len(start))
-            flying = Swarm(space.bounds, start=start or None, seed=seed, **settings)
-            result = Result(space)
-            steps = run_swarm(flying, objective, vectorized, limits, result)
+            whole = Swarm(space.bounds, start=start or None, seed=seed, **settings)
+            result = Result(space, whole.front)
+            steps = run_swarm(whole, BatchObjective(objective, vectorized), known, limits, result)
         else:
             search = Search(
                 space,
                 budget=budget,
+                objectives=objectives,
+                constraints=known,
+                rungs=rungs,
                 sampler=kind,
                 swarm=swarm,
                 guesses=guesses,
@@ -120,7 +139,7 @@ def _follow(
             if any(callback(result) for callback in callbacks):
                 result.reason = "callback"
                 break
-            if result.fun == math.inf and len(result.history) >= MAX_FAILED_STEPS:
+            if result.failures == result.nfev and len(result.history) >= MAX_FAILED_STEPS:
                 break
         else:
             result.reason = limits.reason or "exhausted"
@@ -129,9 +148,19 @@ def _follow(
             raise
         result.reason = "interrupted"
     if result.fun == math.inf:
-        raise NoResultError(
-            f"all {result.nfev} evaluations failed; the first: {result.first_failure}"
-        )
+        raise _no_result(result)
+
+
+def _no_result(result: Result) -> NoResultError:
+    if not result.nfev:
+        return InfeasibleError("no point that meets the constraints was found, so no trial ran")
+    failed = f"{result.failures} evaluations failed; the first: {result.first_failure}"
+    if result.failures == result.nfev:
+        return NoResultError(f"all {failed}")
+    message = f"none of {result.nfev} evaluations gave a result that meets the constraints"
+    if result.violation > 0:
+        message += f"; the nearest broke them by {result.violation:.3g}"
+    return InfeasibleError(f"{message}; {failed}" if result.failures else message)
 
 
 @contextmanager
@@ -143,7 +172,9 @@ def _progress_bar(limits: Limits) -> Iterator[Callback]:
         task = bar.add_task("starting", total=1)
 
         def show(result: Result) -> None:
-            text = f"{result.nfev} evaluations, best {result.fun:.6g}"
+            several = result.objectives > 1
+            found = f"{len(result.front)} on the front" if several else f"best {result.fun:.6g}"
+            text = f"{result.nfev} evaluations, {found}"
             bar.update(task, completed=limits.progress, description=text)
 
         yield show

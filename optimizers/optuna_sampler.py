@@ -49,7 +49,7 @@ class OptunaSampler(samplers.BaseSampler):
         ]
         # The trial's number in the seed keeps workers that ask at the same moment apart.
         sampler = SurrogateSampler(space, self._seed + trial.number)
-        found = sampler.propose_unseen(trials, {tuple(t.codes) for t in trials})
+        found = sampler.propose_unseen(trials, {t.key for t in trials})
         if found is None:
             return {}
         params = space.params(found.codes)
@@ -67,7 +67,7 @@ def _as_trial(source: FrozenTrial, space: NamedSpace, shapes: dict[str, Any], si
     trial = Trial(source.number, params, space.encode(codes[None])[0], codes)
     if source.value is not None and math.isfinite(source.value):
         trial.state = "complete" if source.state == TrialState.COMPLETE else "stopped"
-        trial.value = sign * source.value
+        trial.values = (sign * source.value,)
     elif source.state.is_finished():
         trial.state, trial.error = "failed", source.state.name
     return trial

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from optimizers.constraints import penalize, violation
+from optimizers.errors import SettingError
+from optimizers.pareto import Front, best_first
 from optimizers.selection import best_apart
-from optimizers.spaces import Space
+from optimizers.spaces import Space, key_of
 
 # Diversity is read from at most this many coordinates, so it costs nothing beside a long move.
 DIVERSITY_COORDINATES = 512
@@ -30,6 +34,20 @@ def diversity(points: np.ndarray) -> float:
     return math.sqrt(np.vdot(offsets, offsets) / offsets.size)
 
 
+def read_values(value: Any, objectives: int) -> tuple[float, ...]:
+    """What an objective returned, as a number for each objective. None or NaN fails them all."""
+    try:
+        given: Any = math.nan if value is None else value
+        values = tuple(map(float, given)) if np.ndim(given) else (float(given),)
+    except (TypeError, ValueError) as error:
+        raise SettingError(f"the objective must return numbers; got {value!r}") from error
+    if len(values) == 1 and not math.isfinite(values[0]):
+        return values * objectives
+    if len(values) != objectives:
+        raise SettingError(f"objectives={objectives}, but the objective returned {value!r}")
+    return values
+
+
 @dataclass(eq=False)
 class Trial:
     """One evaluation. An objective receives it by naming a parameter `trial`."""
@@ -39,11 +57,14 @@ class Trial:
     point: np.ndarray = field(repr=False)  # in the space's unit cube
     codes: np.ndarray = field(repr=False)  # a number per parameter
     state: Literal["running", "complete", "stopped", "failed"] = "running"
-    value: float = math.inf
+    values: tuple[float, ...] = ()  # one per objective, unless it is running or failed
     error: str | None = None
     seconds: float = 0.0
     scores: list[float] = field(default_factory=list, repr=False)
     data: dict[str, Any] = field(default_factory=dict, repr=False)
+    constraints: list[float] = field(default_factory=list, repr=False)  # its own, met at 0 or less
+    resource: Any = field(default=None, repr=False)  # its rung: how much it may spend
+    parent: int | None = field(default=None, repr=False)  # the shorter trial that earned this one
     # The bar for each intermediate score travels with the trial, so a worker asks nobody.
     cutoffs: list[float] = field(default_factory=list, repr=False)
 
@@ -55,22 +76,48 @@ class Trial:
             self.state = "stopped"
         return self.state == "stopped"
 
+    def again(self, **changes: Any) -> "Trial":
+        """A trial of the same configuration that has not run yet."""
+        kept = {"number": self.number, "resource": self.resource, "parent": self.parent} | changes
+        return Trial(params=copy(self.params), point=self.point, codes=self.codes, **kept)
+
+    @property
+    def value(self) -> float:
+        """The first objective's, or infinity if it has none."""
+        return self.values[0] if self.values else math.inf
+
     @property
     def finished(self) -> bool:
         """Whether its value or error has been told; `state` turns "stopped" before that."""
-        return self.value < math.inf or self.error is not None
+        return bool(self.values) or self.error is not None
 
     @property
-    def rank(self) -> tuple[bool, float]:
-        """Sorts complete trials first, then stopped ones, then the rest."""
-        return self.state != "complete", self.value
+    def violation(self) -> float:
+        return float(violation(np.array(self.constraints))) if self.constraints else 0.0
+
+    @property
+    def feasible(self) -> bool:
+        return self.violation == 0
+
+    @property
+    def key(self) -> bytes:
+        return key_of(self.codes)
+
+    @property
+    def standing(self) -> tuple[bool, bool, float]:
+        """Values are compared only within a standing: complete, feasible and long trials first."""
+        return self.state != "complete", not self.feasible, -(self.resource or 0)
 
 
 @dataclass
 class Result:
-    """The best point `x`, its value `fun`, and how the search went."""
+    """The best point `x`, its value `fun`, and how the search went.
+
+    With several objectives, `front` is the result, and `x` and `fun` follow the first objective.
+    """
 
     space: Space = field(repr=False)
+    front: Front = field(repr=False)
     x: Any = None
     fun: float = math.inf
     nfev: int = 0
@@ -80,17 +127,36 @@ class Result:
     history: list[Step] = field(default_factory=list, repr=False)
     trials: list[Trial] = field(default_factory=list, repr=False)  # in the order they finished
     best_trial: Trial | None = field(default=None, repr=False)
+    last_gain: int = field(default=0, repr=False)  # `nfev` when the front last changed
+    violation: float = field(default=math.inf, repr=False)  # the least, of any point checked
+
+    @property
+    def objectives(self) -> int:
+        return self.front.values.shape[1]
 
     def add_failure(self, error: str | None, count: int = 1) -> None:
         self.failures += count
         self.first_failure = self.first_failure or error
 
     def best_apart(self, k: int, min_distance: float | None = None) -> list[Trial]:
-        """The k best complete trials that are not neighbours, best first."""
-        complete = [trial for trial in self.trials if trial.state == "complete"]
-        values = [trial.value for trial in complete]
-        rows = best_apart(places(self.space, complete), values, k, min_distance)
-        return [complete[row] for row in rows]
+        """The k best complete and feasible trials that are not neighbours, best first."""
+        good = ranked([t for t in self.trials if t.state == "complete" and t.feasible])
+        good.sort(key=lambda trial: trial.standing)
+        rows = best_apart(places(self.space, good), range(len(good)), k, min_distance)
+        return [good[row] for row in rows]
+
+
+def value_table(trials: Sequence[Trial], objectives: int) -> np.ndarray:
+    """A row of values for each trial, infinite if it has none."""
+    none = (math.inf,) * objectives
+    return np.reshape([trial.values or none for trial in trials], (-1, objectives))
+
+
+def ranked(trials: Sequence[Trial]) -> list[Trial]:
+    """Best first: the feasible by their values, then the rest by violation, then the failed."""
+    values = value_table(trials, max([1, *(len(trial.values) for trial in trials)]))
+    violations = np.array([trial.violation if trial.values else 0.0 for trial in trials])
+    return [trials[row] for row in best_first(penalize(values, violations))]
 
 
 def places(space: Space, trials: Sequence[Trial]) -> np.ndarray:

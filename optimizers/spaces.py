@@ -24,6 +24,11 @@ class Space(ABC):
     def columns(self) -> int:
         return len(self.owners)
 
+    @property
+    def cube(self) -> "list[tuple[int, int]] | Bits":
+        """The bounds of a swarm that searches this space."""
+        return [(0, 1)] * self.columns
+
     @cached_property
     def ordered(self) -> np.ndarray:
         """For each column, False if it is one of the options of a choice."""
@@ -103,6 +108,10 @@ class Bits(Space):
 
     def __repr__(self) -> str:
         return f"Bits({self.columns})"
+
+    @property
+    def cube(self) -> "Bits":
+        return self
 
     @cached_property
     def dimensions(self) -> dict[str, Dimension]:
@@ -198,6 +207,11 @@ def make_space(space: SpaceLike) -> Space:
     given: Any = space
     dicts = isinstance(given, list | tuple) and given and all(isinstance(d, Mapping) for d in given)
     return NamedSpace(given) if dicts or isinstance(given, Mapping) else Box(given)
+
+
+def key_of(codes: np.ndarray) -> bytes:
+    """The same for equal configurations."""
+    return (codes + 0.0).tobytes()  # adding 0.0 turns -0.0 into 0.0
 
 
 def read_bounds(bounds: ArrayLike) -> np.ndarray:

@@ -10,6 +10,7 @@ import ioh
 import numpy as np
 
 from experiments.bench_optimizers import peers
+from experiments.bench_optimizers.matching import Problem
 from experiments.bench_optimizers.tables import Table, trials_to_match
 from optimizers import Real, minimize
 
@@ -50,7 +51,7 @@ def costly(dimensions: int, trials: int, instances: int) -> Table:
     problems = _problems(dimensions, instances)
     for seed, problem in enumerate(problems):
         gap = partial(_gap, problem)
-        curves.setdefault("Optuna's TPE", []).append(peers.tpe(gap, space, trials, seed))
+        curves.setdefault("Optuna's TPE", []).append(peers.tpe(Problem(space, gap), trials, seed))
         for name, sampler in {"`minimize`": "auto", "Textbook": "textbook"}.items():
             result = minimize(gap, space, budget=trials, sampler=sampler, seed=seed)
             curves.setdefault(name, []).append([trial.value for trial in result.trials])

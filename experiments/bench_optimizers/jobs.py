@@ -20,6 +20,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from experiments.bench_optimizers import peers
+from experiments.bench_optimizers.matching import Problem
 from experiments.bench_optimizers.tables import Table, trials_to_match
 from optimizers import Choice, Integer, Real, minimize
 from optimizers.dimensions import Dimension
@@ -37,6 +38,7 @@ class Job:
     model: Callable[..., Any]
     fixed: dict[str, Any]
     space: dict[str, Dimension]
+    probabilities: bool = True
 
     @cached_property
     def data(self) -> tuple[np.ndarray, np.ndarray]:
@@ -55,7 +57,7 @@ class Job:
     def _loss(self, params: dict[str, Any], train: np.ndarray, test: np.ndarray) -> float:
         x, y = self.data
         model = self.model(**self.fixed, **params).fit(x[train], y[train])
-        if hasattr(model, "predict_proba"):
+        if self.probabilities and hasattr(model, "predict_proba"):
             return log_loss(y[test], model.predict_proba(x[test]), labels=model.classes_)
         guesses = model.predict(x[test])
         return np.mean(guesses != y[test] if is_classifier(model) else (guesses - y[test]) ** 2)
@@ -152,7 +154,7 @@ def real(trials: int, seeds: int, practice: bool) -> Table:
     for name, job in (PRACTICE_JOBS if practice else JOBS).items():
         results = [minimize(job, job.space, budget=trials, seed=seed) for seed in range(seeds)]
         ours = np.array([[step.best for step in result.history] for result in results])
-        studies = [peers.tpe(job, job.space, trials, seed) for seed in range(seeds)]
+        studies = [peers.tpe(Problem(job.space, job), trials, seed) for seed in range(seeds)]
         rival = np.minimum.accumulate(studies, axis=1)
         gaps = ours[:, -1] - rival[:, -1]
         table.add(

@@ -4,7 +4,7 @@ import pkgutil
 
 from optimizers.errors import look_up
 from optimizers.samplers.base import Sampler
-from optimizers.spaces import Box, Space
+from optimizers.spaces import Bits, Box, Space
 
 # Loaded on use: the surrogate needs SciPy.
 _CLASSES = {
@@ -27,6 +27,8 @@ def choose_sampler(
     if isinstance(sampler, type):
         return sampler
     costly = budget <= COSTLY_BUDGET if budget else not isinstance(space, Box)
-    auto = "surrogate" if costly and space.columns <= MAX_MODEL_COLUMNS else "adaptive"
+    # The swarm for bits has a model of its own.
+    modelled = space.columns <= MAX_MODEL_COLUMNS and not isinstance(space, Bits)
+    auto = "surrogate" if costly and modelled else "adaptive"
     table = {"auto": _CLASSES["textbook" if engine == "pyswarms" else auto], **_CLASSES}
     return pkgutil.resolve_name(f"{__name__}.{look_up('sampler', sampler, table)}")

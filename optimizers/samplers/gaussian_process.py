@@ -3,12 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
-from scipy.special import ndtr
 
 from optimizers.spaces import Space
-
-# Below 1, the swarm trusts the model more and explores less, which suits tens of trials.
-EXPLORATION = 0.7
 
 
 class GaussianProcess:
@@ -84,12 +80,6 @@ class GaussianProcess:
         shared, prior = self._kernel(points)
         variance = prior - np.square(shared @ self._root.T).sum(axis=1)
         return shared @ self._weights, np.sqrt(variance.clip(1e-12))
-
-    def expected_improvement(self, points: np.ndarray, best: float) -> np.ndarray:
-        mean, spread = self.predict(points)
-        spread *= EXPLORATION
-        z = (best - mean) / spread
-        return spread * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
 
 
 def _inverse_root(kernel: np.ndarray, noise: float) -> np.ndarray:

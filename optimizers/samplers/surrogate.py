@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+import moocore
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from optimizers.result import Trial, places
+from optimizers.result import Trial, places, ranked
+from optimizers.samplers.acquisition import Acquisition
 from optimizers.samplers.base import Sampler
-from optimizers.samplers.gaussian_process import GaussianProcess
 from optimizers.swarms.swarm import Swarm
 
 STARTUP_TRIALS = 6
@@ -17,8 +18,6 @@ STARTUP_WIDTH = 0.6
 TRUST_RADII = (1.0, 0.2, 0.12)
 # The model takes the best trials and a sample of the rest, so that a proposal stays quick.
 MODELLED_BEST, MODELLED_REST = 80, 40
-# No value counts as more than this many median gaps above the best; nor does a failure.
-WORST_GAP = 20
 
 _threads = ThreadpoolController()
 
@@ -30,15 +29,20 @@ class SurrogateSampler(Sampler):
         if len(trials) < STARTUP_TRIALS:
             return self._initial_design(len(trials))
         rng = self.rng(len(trials))
-        done = sorted((t for t in trials if t.finished), key=lambda t: t.value)
-        if len(done) < 3 or done[0].value == done[-1].value:
+        done = ranked([trial for trial in trials if trial.finished])
+        if (
+            len(done) < 3
+            or (done[0].values == done[-1].values and done[-1].feasible)
+            or not done[0].values
+        ):
             return rng.random(self.space.columns)
         done = done[:MODELLED_BEST] + done[MODELLED_BEST :: 1 + len(done) // MODELLED_REST]
         running = [t for t in trials if not t.finished]
         # Threads only slow such small matrices, and take cores from the trials.
         with _threads.limit(limits=1, user_api="blas"):
-            model = self._model(done, running)
-            return self._fly(model, TRUST_RADII[len(trials) % len(TRUST_RADII)], rng)
+            acquisition = Acquisition(self.space, done, running, rng)
+            radius = TRUST_RADII[len(trials) % len(TRUST_RADII)]
+            return self._maximize(acquisition, self._leaders(done, rng), radius, rng)
 
     def _initial_design(self, number: int) -> np.ndarray:
         """The centre, then a Latin hypercube; each choice goes through its options in turn."""
@@ -52,32 +56,23 @@ class SurrogateSampler(Sampler):
             point[options[number % len(options)]] = 1
         return point
 
-    def _model(self, done: Sequence[Trial], running: Sequence[Trial]) -> GaussianProcess:
-        scores = _compress(np.array([trial.value for trial in done]))
-        model = GaussianProcess(self.space, places(self.space, done), scores)
-        if running:
-            # Taking the predictions as told keeps parallel trials away from one another.
-            pending = places(self.space, running)
-            model.add(pending, model.predict(pending)[0].clip(scores[0]))
-        return model
+    def _leaders(self, done: Sequence[Trial], rng: np.random.Generator) -> np.ndarray:
+        """The points that the particles start from. The trust region lies around the first."""
+        if self.objectives == 1 or not done[0].feasible:
+            return places(self.space, done[:3])
+        good = [trial for trial in done if trial.values and trial.feasible]
+        front = np.flatnonzero(moocore.is_nondominated([trial.values for trial in good]))
+        return places(self.space, [good[row] for row in rng.permutation(front)])
 
-    def _fly(self, model: GaussianProcess, reach: float, rng: np.random.Generator) -> np.ndarray:
+    def _maximize(
+        self, acquisition: Acquisition, leaders: np.ndarray, radius: float, rng: np.random.Generator
+    ) -> np.ndarray:
         settings = {"preset": "textbook", "particles": 64, "iterations": 12, **self.swarm}
-        leaders, best = model.points[:3], model.scores[0]
-        reaches = np.where(self.space.ordered, reach, 1)
-        low, high = (leaders[0] - reaches).clip(0), (leaders[0] + reaches).clip(max=1)
+        radii = np.where(self.space.ordered, radius, 1)
+        low, high = (leaders[0] - radii).clip(0), (leaders[0] + radii).clip(max=1)
         start = leaders[rng.integers(len(leaders), size=settings["particles"])]
         # A choice needs the harder push to leave its option.
         start += rng.normal(size=start.shape) * np.where(self.space.ordered, 0.15, 0.5)
         swarm = Swarm(np.c_[low, high], start=start.clip(low, high), seed=rng, **settings)
-        return swarm.run(
-            lambda x: -model.expected_improvement(self.space.snap(x), best)
-        ).best_position
-
-
-def _compress(values: np.ndarray) -> np.ndarray:
-    """Standardised logs of sorted values' gaps to the best, so that outliers hide no detail."""
-    gaps = values - values[0]
-    usual = gaps[(gaps > 0) & np.isfinite(gaps)]
-    logs = np.log1p((gaps / (np.median(usual) if len(usual) else 1)).clip(max=WORST_GAP))
-    return (logs - logs.mean()) / (logs.std() or 1)
+        constraints = self.known_constraints if self.constraints else None
+        return swarm.run(lambda x: -acquisition(self.space.snap(x)), constraints).best_position

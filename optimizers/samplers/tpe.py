@@ -8,7 +8,7 @@ import numpy as np
 
 from optimizers.dimensions import Dimension
 from optimizers.errors import import_extra
-from optimizers.result import Trial, places
+from optimizers.result import Trial, places, value_table
 from optimizers.samplers.base import Sampler
 
 
@@ -17,11 +17,12 @@ class TPESampler(Sampler):
         optuna = import_extra("optuna", "optuna")
         shapes = {name: _distribution(optuna, d) for name, d in self.space.dimensions.items()}
         # A study of its own for each proposal leaves no random state outside the trials.
-        study = _quiet_study(optuna, int(self.rng(len(trials)).integers(2**32)))
+        study = _quiet_study(optuna, int(self.rng(len(trials)).integers(2**32)), self.objectives)
         done = [trial for trial in trials if trial.finished]
         first_columns = np.searchsorted(self.space.owners, np.arange(len(shapes)))
         is_number = self.space.ordered[first_columns]
-        for trial, point in zip(done, places(self.space, done), strict=True):
+        costs = self._costs(done).tolist()
+        for trial, point, values in zip(done, places(self.space, done), costs, strict=True):
             row = np.where(is_number, point[first_columns].clip(0, 1), trial.codes).tolist()
             active = self.space.active(trial.codes[None])[0]
             params = dict(compress(zip(shapes, row, strict=True), active))
@@ -29,7 +30,7 @@ class TPESampler(Sampler):
                 optuna.create_trial(
                     params=params,
                     distributions={key: shapes[key] for key in params},
-                    value=trial.value,
+                    values=values,
                 )
             )
         chosen = study.ask(shapes).params
@@ -37,12 +38,22 @@ class TPESampler(Sampler):
         options = np.arange(self.space.columns) - first_columns[self.space.owners]
         return np.where(self.space.ordered, row, row == options)
 
+    def _costs(self, trials: Sequence[Trial]) -> np.ndarray:
+        """The trials' values; but an infeasible one comes behind all others, by its violation."""
+        values = value_table(trials, self.objectives)
+        violations = np.array([trial.violation if trial.values else 0.0 for trial in trials])
+        worst = values[np.isfinite(values)].max(initial=0)
+        values[violations > 0] = 2 * worst + 1 + violations[violations > 0, None]
+        return values
 
-def _quiet_study(optuna: Any, seed: int) -> Any:
+
+def _quiet_study(optuna: Any, seed: int, objectives: int) -> Any:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
-        return optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+        return optuna.create_study(
+            directions=["minimize"] * objectives, sampler=optuna.samplers.TPESampler(seed=seed)
+        )
     finally:
         optuna.logging.set_verbosity(verbosity)
 

@@ -25,8 +25,10 @@ class AdaptivePopulation(Population):
     probes suit parameters that act independently.
     """
 
-    def __init__(self, positions: np.ndarray, region: Region, rng: np.random.Generator) -> None:
-        super().__init__(positions, region, rng)
+    def __init__(
+        self, positions: np.ndarray, region: Region, rng: np.random.Generator, objectives: int = 1
+    ) -> None:
+        super().__init__(positions, region, rng, objectives)
         size = region.dimensions
         self._covariance = np.eye(size) if size <= MAX_LEARNED_DIMENSIONS else None
         self._probing = np.zeros(len(positions), dtype=bool)

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from optimizers.swarms.archive import Archive
 from optimizers.swarms.region import Region
+from optimizers.swarms.topologies import Topology
 
 # Particles move in blocks of about this many numbers, which stay in the processor's cache.
 BLOCK = 16_384
@@ -20,21 +22,52 @@ class Coefficients(NamedTuple):
 
 
 class Population:
-    """v <- w v + c1 r1 (p - x) + c2 r2 (g - x), then x <- x + v; r1, r2 uniform per dimension."""
+    """v <- w v + c1 r1 (p - x) + c2 r2 (g - x), then x <- x + v; r1, r2 uniform per dimension.
 
-    def __init__(self, positions: np.ndarray, region: Region, rng: np.random.Generator) -> None:
+    With one objective, g is a neighbour's personal best. With several, values are rows, and g
+    comes from an archive of non-dominated positions.
+    """
+
+    def __init__(
+        self, positions: np.ndarray, region: Region, rng: np.random.Generator, objectives: int = 1
+    ) -> None:
         self.region, self.rng = region, rng
         self.positions = positions
         self.velocities = np.zeros_like(positions)
         self.bests = positions.copy()
-        self.best_values = np.full(len(positions), np.inf)
+        shape = (len(positions), objectives) if objectives > 1 else len(positions)
+        self.best_values = np.full(shape, np.inf)
         self.improved = np.zeros(len(positions), dtype=bool)
+        self.archive = Archive(positions, objectives) if objectives > 1 else None
+
+    @property
+    def leader_pool(self) -> np.ndarray:
+        """The positions that `Coefficients.leaders` points into."""
+        return self.archive.positions if self.archive else self.bests
+
+    def choose_leaders(self, topology: Topology) -> np.ndarray:
+        if self.archive:
+            return self.archive.choose(len(self.positions), self.rng)
+        return topology(self.best_values, self.rng)
 
     def record(self, values: np.ndarray) -> None:
         """Take the values of the current positions."""
-        self.improved = values < self.best_values
-        np.copyto(self.bests, self.positions, where=self.improved[:, None])
-        np.minimum(self.best_values, values, out=self.best_values)
+        if self.archive:
+            self.improved = self.archive.add(self.positions, values)
+            # A personal best gives way to any position that it does not dominate.
+            replaced = np.count_nonzero(values < self.best_values, axis=1) > 0
+            self.best_values[replaced] = values[replaced]
+        else:
+            self.improved = replaced = values < self.best_values
+            np.minimum(self.best_values, values, out=self.best_values)
+        np.copyto(self.bests, self.positions, where=replaced[:, None])
+
+    def remember(self, particle: int, position: np.ndarray, value: np.ndarray) -> None:
+        """Take the value of a position that the particle has left."""
+        if self.archive:
+            self.archive.add(position[None], value[None])
+        if particle < len(self.bests) and np.any(value < self.best_values[particle]):
+            self.bests[particle], self.best_values[particle] = position, value
 
     def move(self, coefficients: Coefficients) -> None:
         count, dimensions = self.positions.shape
@@ -45,7 +78,11 @@ class Population:
             r = self.rng.random((2, *x.shape), dtype=x.dtype)
             v *= coefficients.inertia
             v += (self.bests[rows] - x) * r[0] * coefficients.c1
-            v += (self.bests.take(coefficients.leaders[rows], axis=0) - x) * r[1] * coefficients.c2
+            v += (
+                (self.leader_pool.take(coefficients.leaders[rows], axis=0) - x)
+                * r[1]
+                * coefficients.c2
+            )
             self.region.advance(x, v)
 
     def value_spread(self) -> float:
@@ -56,6 +93,8 @@ class Population:
 
     def stalled(self, best_ever: float) -> bool:
         """Whether a restart is the better use of evaluations."""
+        if self.archive:
+            return False
         return self.value_spread() <= 1e-12 * abs(self.best_values.min()) < np.inf
 
     def successor(self, count: int, min_step: float) -> "Population | None":

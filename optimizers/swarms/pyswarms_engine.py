@@ -30,8 +30,10 @@ def global_seed(seed: int) -> Iterator[None]:
 
 
 class PyswarmsPopulation(Population):
-    def __init__(self, positions: np.ndarray, region: Region, rng: np.random.Generator) -> None:
-        super().__init__(positions, region, rng)
+    def __init__(
+        self, positions: np.ndarray, region: Region, rng: np.random.Generator, objectives: int = 1
+    ) -> None:
+        super().__init__(positions, region, rng, objectives)
         with logging_untouched():
             self._backend = import_extra("pyswarms", "pyswarms").backend
             self._speed_rule = self._backend.handlers.VelocityHandler("unmodified")
@@ -41,7 +43,7 @@ class PyswarmsPopulation(Population):
             position=self.positions,
             velocity=self.velocities,
             pbest_pos=self.bests,
-            best_pos=self.bests[coefficients.leaders],
+            best_pos=self.leader_pool[coefficients.leaders],
             options={"w": coefficients.inertia, "c1": coefficients.c1, "c2": coefficients.c2},
         )
         with global_seed(int(self.rng.integers(2**32))):

@@ -30,6 +30,8 @@ def reflect(x: np.ndarray, v: np.ndarray, low: np.ndarray, high: np.ndarray) -> 
 
 
 BOUNDARIES: dict[str, Boundary] = {"clip": clip, "absorb": absorb, "reflect": reflect}
+# At this speed a bit still flips about once in fifty steps.
+MAX_LOG_ODDS = 4.0
 
 
 class Region:
@@ -92,6 +94,23 @@ class Region:
         if self.bounded:
             self.boundary(positions, velocities, self.low, self.high)
             _clamp(positions, self.low, self.high)
+
+
+class BitRegion(Region):
+    """The corners of the unit cube. As Kennedy and Eberhart have it, speeds are log-odds of a 1."""
+
+    def __init__(self, bits: int, start: np.ndarray | None, rng: np.random.Generator) -> None:
+        if start is not None and not np.isin(start, (0, 1)).all():
+            raise SettingError("the starting positions of Bits must be booleans")
+        super().__init__([(0, 1)] * bits, start, MAX_LOG_ODDS, "clip")
+        self._rng = rng
+
+    def scatter(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return super().scatter(count, rng).round()
+
+    def advance(self, positions: np.ndarray, velocities: np.ndarray) -> None:
+        _clamp(velocities, -self.max_velocity, self.max_velocity)
+        positions[:] = self._rng.logistic(size=positions.shape) < velocities
 
 
 def _clamp(array: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:

@@ -2,12 +2,13 @@
 
 import math
 import numbers
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from optimizers.errors import SettingError, look_up
+from optimizers.errors import SettingError, UnstableSwarmWarning, look_up
 
 
 class Moment(NamedTuple):
@@ -64,3 +65,21 @@ def make_schedule(setting: str, given: ScheduleLike) -> Schedule:
 def is_stable(inertia: float, c1: float, c2: float) -> bool:
     """Poli's condition for the spread of a stagnant swarm to stay bounded."""
     return abs(inertia) < 1 and 0 < c1 + c2 < 24 * (1 - inertia**2) / (7 - 5 * inertia)
+
+
+def warn_if_unstable(inertia: ScheduleLike, c1: ScheduleLike, c2: ScheduleLike) -> None:
+    """Warn if most of a run breaks Poli's condition. A user's function is not called for this."""
+    given = {"inertia": inertia, "c1": c1, "c2": c2}
+    if any(map(callable, given.values())):
+        return
+    schedules = [make_schedule(*setting) for setting in given.items()]
+    rng = np.random.default_rng(0)
+    moments = [Moment(progress, 0.2, rng) for progress in np.linspace(0, 1, 50).tolist()]
+    share = np.mean([not is_stable(*(schedule(at) for schedule in schedules)) for at in moments])
+    if share > 2 / 3:
+        warnings.warn(
+            f"inertia={inertia!r}, c1={c1!r} and c2={c2!r} are unstable for {share:.0%} of the "
+            "run: the particles will not settle. Lower the inertia or c1 + c2; see is_stable.",
+            UnstableSwarmWarning,
+            stacklevel=3,
+        )

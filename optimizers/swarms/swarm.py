@@ -2,35 +2,23 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from optimizers.constraints import INFEASIBLE, penalize, violation
 from optimizers.errors import SettingError, check_counts, look_up
 from optimizers.limits import Limits
+from optimizers.pareto import Front, Solution
 from optimizers.result import Step, diversity
-from optimizers.swarms.adaptive import AdaptivePopulation
+from optimizers.spaces import Bits
 from optimizers.swarms.population import Coefficients, Population
-from optimizers.swarms.region import Boundary, Region
-from optimizers.swarms.schedules import Moment, ScheduleLike, make_schedule
+from optimizers.swarms.presets import choose_preset
+from optimizers.swarms.region import BitRegion, Boundary, Region
+from optimizers.swarms.schedules import Moment, ScheduleLike, make_schedule, warn_if_unstable
 from optimizers.swarms.topologies import TOPOLOGIES, Topology
 
-
-class Preset(NamedTuple):
-    population: type[Population]
-    particles: int
-    inertia: ScheduleLike
-    factor: ScheduleLike
-    topology: str
-    boundary: str
-    restarts: bool
-
-
-PRESETS = {
-    "adaptive": Preset(AdaptivePopulation, 24, 0.45, 1.7, "elite", "absorb", True),
-    "textbook": Preset(Population, 40, "constant", "constant", "star", "clip", False),
-}
 FIRST_SCOUTS = 16
 MAX_SCOUTS = 512
 
@@ -41,13 +29,16 @@ class Swarm:
     Give `bounds` (a pair per dimension), `start` (a row per particle), or both; with `start`, one
     pair may stand for all dimensions. A float32 `start` keeps the whole swarm in float32.
     A setting left at None comes from the preset. `patience` counts iterations.
+    With `Bits(n)` for bounds, positions are 0 or 1. With several `objectives`, the result is
+    `front`, and `best_position` and `best_value` follow the first objective.
     """
 
     def __init__(
         self,
-        bounds: ArrayLike | None = None,
+        bounds: ArrayLike | Bits | None = None,
         *,
         start: ArrayLike | None = None,
+        objectives: int = 1,
         preset: str | None = None,
         engine: str = "numpy",
         particles: int | None = None,
@@ -67,31 +58,46 @@ class Swarm:
         seed: int | np.random.Generator | None = None,
     ) -> None:
         check_counts(particles=particles, iterations=iterations)
-        usual = _choose_preset(preset, engine)
-        self._inertia = make_schedule("inertia", usual.inertia if inertia is None else inertia)
-        self._c1 = make_schedule("c1", usual.factor if c1 is None else c1)
-        self._c2 = make_schedule("c2", usual.factor if c2 is None else c2)
+        usual = choose_preset(preset, engine, isinstance(bounds, Bits), objectives)
+        inertia = usual.inertia if inertia is None else inertia
+        c1, c2 = (usual.factor if factor is None else factor for factor in (c1, c2))
+        self._inertia = make_schedule("inertia", inertia)
+        self._c1, self._c2 = make_schedule("c1", c1), make_schedule("c2", c2)
+        # A bit's speed is clamped and cannot throw it anywhere, so any setting is safe there.
+        if (inertia, c1, c2) != (usual.inertia, usual.factor, usual.factor) and not isinstance(
+            bounds, Bits
+        ):
+            warn_if_unstable(inertia, c1, c2)
+        if topology and objectives > 1:
+            raise SettingError(
+                "with several objectives the leaders come from an archive, not a topology"
+            )
         topology = topology or usual.topology
         self._topology = (
             topology if callable(topology) else look_up("topology", topology, TOPOLOGIES)
         )
         self._restarts = usual.restarts if restarts is None else restarts
         self._limits = Limits(iterations, seconds, target, patience, tolerance)
+        self._limits.check_objectives(objectives)
         self._rng = np.random.default_rng(seed)
 
         given = None if start is None else _read_start(start)
-        self._region = Region(bounds, given, max_speed, boundary or usual.boundary)
-        count = particles or (usual.particles if given is None else len(given))
-        self._population = usual.population(
-            self._first_positions(given, count), self._region, self._rng
+        self._region = (
+            BitRegion(bounds.columns, given, self._rng)
+            if isinstance(bounds, Bits)
+            else Region(bounds, given, max_speed, boundary or usual.boundary)
         )
-        self._kind, self._particles = usual.population, count
+        count = particles or (usual.particles if given is None else len(given))
+        self._kind, self._particles, self._objectives = usual.population, count, objectives
+        self._population = self._populate(self._first_positions(given, count))
         self._scouts = FIRST_SCOUTS if scouts else 0
         self._told = False
 
         self.best_position: np.ndarray = self._population.positions[0].copy()
         self.best_value = math.inf
+        self.front = Front(objectives)
         self.evaluations = 0
+        self.last_gain = 0  # the iteration that last changed the front
         self.history: list[Step] = []
 
     @property
@@ -117,48 +123,74 @@ class Swarm:
             self._step(self._limits.progress if progress is None else progress)
         return self._population.positions
 
-    def tell(self, values: ArrayLike) -> None:
-        """Take one value per asked position. NaN and infinities rank last."""
+    def tell(self, values: ArrayLike, constraints: ArrayLike | None = None) -> None:
+        """Take a value, or a row of them, per asked position. NaN and infinities rank last.
+
+        A position with any of its row of `constraints` above 0 needs no value: it ranks behind
+        the feasible ones, by how far it is from them.
+        """
         population, values = self._population, np.asarray(values, dtype=float)
         if self._told:
             raise SettingError("tell was called twice without an ask between")
-        if values.shape != population.best_values.shape:
-            raise SettingError(
-                f"expected {len(population.positions)} values; got shape {values.shape}"
-            )
-        mean = sum(values.tolist()) / len(values)
+        if values.shape != (wanted := population.best_values.shape):
+            raise SettingError(f"expected values of shape {wanted}; got shape {values.shape}")
+        first = values if self._objectives == 1 else values[:, 0]
+        mean = sum(first.tolist()) / len(first)
         if not math.isfinite(mean):
-            finite = np.isfinite(values)
-            mean = float(values[finite].mean()) if finite.any() else math.nan
-            values = np.where(finite, values, np.inf)
+            finite = first[np.isfinite(first)]
+            mean = float(finite.mean()) if len(finite) else math.nan
+        if self._objectives > 1 or not math.isfinite(sum(values.tolist())):
+            values = _worst_if_failed(values)
+        if constraints is not None:
+            table = np.asarray(constraints, dtype=float)
+            if table.shape[:1] != wanted[:1]:
+                raise SettingError(f"expected {wanted[0]} rows of constraints; got {table.shape}")
+            table = table.reshape(len(values), -1)
+            values = penalize(values, violation(table))
         population.record(values)
-        leader = values.argmin()
-        self._keep_if_best(population.positions[leader], values[leader])
         self._told = True
         self.evaluations += len(values)
-        self.history.append(
-            Step(self.evaluations, self.best_value, mean, diversity(population.positions))
-        )
-        self._limits.update(len(self.history), self.best_value)
+        self._keep_best(population.positions, values)
+        spread = diversity(population.positions)
+        self.history.append(Step(self.evaluations, self.best_value, mean, spread))
+        last_gain = self.last_gain if self._objectives > 1 else None
+        self._limits.update(len(self.history), self.best_value, last_gain)
 
-    def remember(self, particle: int, position: np.ndarray, value: float) -> None:
+    def remember(
+        self, particle: int, position: np.ndarray, value: ArrayLike, violation: float = 0.0
+    ) -> None:
         """Credit a particle with a value that arrived after the swarm had moved on."""
-        if particle < len(self.personal_bests) and value < self.personal_best_values[particle]:
-            self._population.bests[particle], self._population.best_values[particle] = (
-                position,
-                value,
-            )
-            self._keep_if_best(position, value)
+        values = np.reshape(value, (1, *self._population.best_values.shape[1:]))
+        values = penalize(_worst_if_failed(values), np.array([violation]))
+        self._population.remember(particle, position, values[0])
+        self._keep_best(position[None], values)
 
-    def run(self, objective: Callable[[np.ndarray], ArrayLike]) -> Self:
-        """Ask and tell until stopped. The objective takes all the positions at once."""
+    def run(
+        self,
+        objective: Callable[[np.ndarray], ArrayLike],
+        constraints: Callable[[np.ndarray], ArrayLike] | None = None,
+    ) -> Self:
+        """Ask and tell until stopped. Each function takes all the positions at once."""
         while not self.stopped:
-            self.tell(objective(self.ask()))
+            positions = self.ask()
+            self.tell(objective(positions), constraints(positions) if constraints else None)
         return self
 
-    def _keep_if_best(self, position: np.ndarray, value: float) -> None:
-        if value < self.best_value:
-            self.best_position, self.best_value = position.copy(), float(value)
+    def _keep_best(self, positions: np.ndarray, values: np.ndarray) -> None:
+        if self._objectives > 1:
+            rows = np.flatnonzero(values[:, 0] < INFEASIBLE)
+        elif values[leader := values.argmin()] < min(self.best_value, INFEASIBLE):
+            rows = np.array([leader])
+        else:
+            return
+        table = values.reshape(len(values), -1)[rows].tolist()
+        pairs = zip(rows, table, strict=True)
+        if self.front.add([Solution(positions[row].copy(), tuple(found)) for row, found in pairs]):
+            self.best_position, self.best_value = self.front[0].x, self.front[0].values[0]
+            self.last_gain = len(self.history) + 1
+
+    def _populate(self, positions: np.ndarray) -> Population:
+        return self._kind(positions, self._region, self._rng, self._objectives)
 
     def _first_positions(self, given: np.ndarray | None, count: int) -> np.ndarray:
         if given is None:
@@ -173,7 +205,7 @@ class Swarm:
             self._population = successor
             return
         at = Moment(progress, np.count_nonzero(population.improved) / count, self._rng)
-        leaders = self._topology(population.best_values, self._rng)
+        leaders = population.choose_leaders(self._topology)
         population.move(Coefficients(self._inertia(at), self._c1(at), self._c2(at), leaders))
 
     def _successor(self) -> Population | None:
@@ -185,20 +217,14 @@ class Swarm:
             return scouts
         if self._population.stalled(self.best_value):
             positions = self._region.scatter(self._particles, self._rng)
-            return self._kind(positions, self._region, self._rng)
+            return self._populate(positions)
         return None
 
 
-def _choose_preset(name: str | None, engine: str) -> Preset:
-    name = name or look_up("engine", engine, {"numpy": "adaptive", "pyswarms": "textbook"})
-    preset = look_up("preset", name, PRESETS)
-    if engine == "numpy":
-        return preset
-    if (engine, name) != ("pyswarms", "textbook"):
-        raise SettingError(f"the {name} preset cannot run on engine {engine!r}")
-    from optimizers.swarms.pyswarms_engine import PyswarmsPopulation
-
-    return preset._replace(population=PyswarmsPopulation)
+def _worst_if_failed(values: np.ndarray) -> np.ndarray:
+    """Infinity for every objective of a position that lacks a finite value for one."""
+    finite = np.isfinite(values.reshape(len(values), -1)).all(axis=1)
+    return np.where(finite, values.T, np.inf).T
 
 
 def _read_start(start: ArrayLike) -> np.ndarray:

@@ -16,6 +16,8 @@ from optimizers.spaces import Space
 
 FORMAT = 1
 MAGIC = b'{"optimizers_journal": '
+# What must agree beside the space, and what a header means that leaves it out.
+IDENTITY = {"fingerprint": "", "objectives": 1, "rungs": None}
 
 
 class Journal:
@@ -26,7 +28,7 @@ class Journal:
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], space: Space, fingerprint: str, seed: int
+        self, path: str | os.PathLike[str], space: Space, identity: dict[str, Any], seed: int
     ) -> None:
         self.path, self.space, self.seed = Path(path), space, seed
         self.trials: list[Trial] = []
@@ -35,12 +37,18 @@ class Journal:
         self._file = self.path.open("a+b")
         try:
             self._acquire()
-            self._load(fingerprint)
+            self._load(identity)
         except BaseException:
             self.close()
             raise
 
     def write(self, trial: Trial) -> None:
+        optional = {
+            "other_values": trial.values[1:],
+            "constraints": trial.constraints,
+            "resource": trial.resource,
+            "parent": trial.parent,
+        }
         self._append(
             {
                 "number": trial.number,
@@ -52,6 +60,7 @@ class Journal:
                 "seconds": trial.seconds,
                 "scores": [_finite(score) for score in trial.scores],
                 "data": trial.data,
+                **{key: value for key, value in optional.items() if value not in (None, (), [])},
             }
         )
 
@@ -72,7 +81,7 @@ class Journal:
         except Timeout as error:
             raise JournalError(f"{self.path} is in use by another search") from error
 
-    def _load(self, fingerprint: str) -> None:
+    def _load(self, identity: dict[str, Any]) -> None:
         self._file.seek(0)
         content = self._file.read()
         if not MAGIC.startswith(content[: len(MAGIC)]):
@@ -81,8 +90,8 @@ class Journal:
         header = {
             "optimizers_journal": FORMAT,
             "space": self.space.describe(),
-            "fingerprint": fingerprint,
             "seed": self.seed,
+            **identity,
         }
         latest: dict[int, Trial] = {}
         for index, line in enumerate(lines):
@@ -112,8 +121,9 @@ class Journal:
         rows = {row[0]: row for row in found["space"]}
         if rows != {row[0]: row for row in wanted["space"]}:
             raise JournalMismatchError(f"{self.path} was written for another space")
-        if found["fingerprint"] != wanted["fingerprint"]:
-            raise JournalMismatchError(f"{self.path} was written for another fingerprint")
+        for key, absent in IDENTITY.items():
+            if (stored := found.get(key, absent)) != wanted[key]:
+                raise JournalMismatchError(f"{self.path} was written with {key}={stored!r}")
         self.space = self.space.in_order(list(rows))
         self.seed = found["seed"]
 
@@ -124,11 +134,14 @@ class Journal:
             np.array(record["point"]),
             np.array(record["codes"]),
             record["state"],
-            math.inf if record["value"] is None else record["value"],
+            () if record["value"] is None else (record["value"], *record.get("other_values", ())),
             record["error"],
             record["seconds"],
             [math.inf if score is None else score for score in record["scores"]],
             record["data"],
+            record.get("constraints", []),
+            record.get("resource"),
+            record.get("parent"),
         )
 
 

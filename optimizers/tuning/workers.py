@@ -9,6 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from optimizers.result import Trial
 
 THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "BLIS", "NUMBA", "NUMEXPR", "RAYON")
@@ -17,7 +19,7 @@ POLL_SECONDS = 0.2
 
 class Outcome(NamedTuple):
     trial: Trial
-    value: float | None
+    value: Any
     error: str | None
 
 
@@ -37,7 +39,8 @@ class Evaluator:
                 (value,) = self.objective(params[None], **extra)
             else:
                 value = self.objective(params, **extra)
-            outcome = Outcome(trial, float(value), None)
+            values = tuple(map(float, value)) if np.ndim(value) else float(value)
+            outcome = Outcome(trial, values, None)
         except Exception:
             outcome = Outcome(trial, None, traceback.format_exc())
         trial.seconds = time.perf_counter() - started

@@ -2,11 +2,12 @@
 
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from optimizers import Choice, Integer, NoResultError, Real, Search, minimize
+from optimizers import Bits, Choice, Integer, NoResultError, Real, Search, minimize
 
 VARIANTS = {
     "surrogate": {"sampler": "surrogate"},
@@ -33,8 +34,14 @@ def loss(params):
     return math.log10(params["rate"] / 3e-3) ** 2 + abs(params["depth"] - 3) + bool(params["unit"])
 
 
+def untimed(result):
+    return [replace(trial, seconds=0) for trial in result.trials]
+
+
 def story(result):
-    return [(t.number, t.params, t.value, t.state, t.scores, t.data) for t in result.trials]
+    return [
+        (repr(t), t.scores, t.data, t.constraints, t.resource, t.parent) for t in untimed(result)
+    ]
 
 
 def test_spends_the_budget_on_distinct_legal_points(variant):
@@ -109,6 +116,35 @@ def test_a_killed_search_resumes_to_the_same_history(variant, tmp_path):
     unbroken = minimize(objective, SPACE, budget=20, seed=seed, **variant)
     assert story(resumed) == story(unbroken)
     assert resumed.history == unbroken.history
+
+
+@pytest.mark.parametrize("bits", [False, True], ids=["conditional", "bits"])
+def test_every_kind_of_problem_at_once_resumes_to_the_same_history(variant, bits, tmp_path):
+    space = Bits(12) if bits else {"a": Real(0, 1), "k": Choice({"x": {"b": Real(0, 1)}, "y": {}})}
+
+    def halves(p):
+        return (p[:6].mean(), p[6:].mean()) if bits else (p["a"], p.get("b", 0.5))
+
+    def objective(params, trial):
+        if trial.number == kill_at:
+            raise SystemExit
+        a, b = halves(params)
+        assert a <= 0.7
+        trial.constraints = [b - 0.7]
+        return a + 1 / trial.resource, (1 - a) ** 2 + b
+
+    def run(**more):
+        options = {"objectives": 2, "constraints": lambda p: halves(p)[0] - 0.7, "rungs": [1, 3]}
+        return minimize(objective, space, budget=17, seed=1, **options, **variant, **more)
+
+    kill_at = 11
+    with pytest.raises(SystemExit):
+        run(journal=tmp_path / "journal")
+    kill_at = None
+    resumed, unbroken = run(journal=tmp_path / "journal"), run()
+    assert story(resumed) == story(unbroken) and not unbroken.failures
+    assert resumed.front.values.tolist() == unbroken.front.values.tolist()
+    assert {(s.trial.resource, s.trial.feasible) for s in resumed.front} == {(3, True)}
 
 
 def test_trials_may_finish_out_of_order(variant):

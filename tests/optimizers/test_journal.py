@@ -46,6 +46,12 @@ def test_the_order_of_the_parameters_does_not_matter(journal, tmp_path):
     assert sorted(tmp_path.iterdir()) == [journal, twin], "a lock file was left behind"
 
 
+@pytest.mark.parametrize("change", [{"objectives": 2}, {"rungs": [1, 3]}])
+def test_another_kind_of_search_is_refused(journal, change):
+    with pytest.raises(JournalMismatchError, match=next(iter(change))):
+        Search(SPACE, journal=journal, fingerprint="v1", **change)
+
+
 def test_a_torn_last_line_loses_no_trial(journal):
     journal.write_bytes(journal.read_bytes() + b'{"number": 2, "sta')
     assert resume(journal).trials[2].params["rate"] == 0.25

@@ -4,7 +4,16 @@ import sys
 import numpy as np
 import pytest
 
-from optimizers import Choice, Integer, MissingExtraError, Real, Search, SettingError, minimize
+from optimizers import (
+    Bits,
+    Choice,
+    Integer,
+    MissingExtraError,
+    Real,
+    Search,
+    SettingError,
+    minimize,
+)
 
 LINE = {"x": Real(-1, 1)}
 
@@ -105,6 +114,15 @@ def test_a_trial_is_told_once():
         (lambda: minimize(sum, LINE, budget=5, swarm={"size": 3}), "got size"),
         (lambda: minimize(sum, LINE, budget=5, seed=-1), "seed"),
         (lambda: minimize(np.sum, [(0, 1)], budget=900, vectorized=True), "must return"),
+        (lambda: minimize(lambda p: (1, 2), LINE, budget=5), "objectives=1, but"),
+        (lambda: minimize(sum, [(0, 1)], budget=900, objectives=2), "objectives=2, but"),
+        (lambda: minimize(sum, LINE, budget=5, objectives=2, target=0), "need one objective"),
+        (lambda: minimize(sum, LINE, budget=5, constraints=lambda p: p["x"] < 0), "0 or less"),
+        (lambda: minimize(sum, LINE, budget=5, constraints=[sum]), "must be a function"),
+        (lambda: minimize(sum, LINE, budget=5, rungs=[1, 3]), "trial.resource"),
+        (lambda: minimize(sum, LINE, budget=5, early_stopping="mean"), "median, halving"),
+        (lambda: minimize(sum, Bits(3), budget=5, guesses=[[0, 2, 1]]), "3 booleans"),
+        (lambda: Search(LINE, rungs=[9, 3]), "rising"),
     ],
 )
 def test_bad_input_is_named(call, message):

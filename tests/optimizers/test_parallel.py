@@ -1,11 +1,12 @@
 import os
 
 import joblib
+import numpy as np
 import pytest
 from distributed import Client
 
 from experiments.bench_optimizers.cluster import search_with_a_kill
-from optimizers import NoResultError, Real, minimize
+from optimizers import Bits, Choice, NoResultError, Real, minimize
 
 LINE = {"x": Real(0, 1)}
 
@@ -42,10 +43,24 @@ def check_sent_once_and_stopped_early(**options):
     return trials
 
 
+def check_every_kind_of_problem(**options):
+    def objective(params, trial):
+        trial.constraints = [0.2 - params["x"]]
+        return params["x"], params.get("y", 1) - params["x"] + 1 / trial.resource
+
+    space = {**LINE, "kind": Choice({"plain": {}, "rich": {"y": Real(0, 1)}})}
+    kinds = {"objectives": 2, "constraints": lambda p: p["x"] - 0.8, "rungs": [1, 2]}
+    result = minimize(objective, space, budget=16, **kinds, **options)
+    assert result.nfev == 16 and result.front
+    assert all(0.2 <= s.x["x"] <= 0.8 and s.trial.resource == 2 for s in result.front)
+    assert minimize(np.sum, Bits(8), budget=40, **options).fun <= 1
+
+
 def test_local_workers_share_the_cores(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     trials = check_sent_once_and_stopped_early(jobs=8)
     assert {trial.data["threads"] for trial in trials} == {"1"}
+    check_every_kind_of_problem(jobs=2, seed=0)
 
 
 def test_a_trial_that_kills_its_process_fails_alone(monkeypatch):
@@ -58,6 +73,7 @@ def test_a_trial_that_kills_its_process_fails_alone(monkeypatch):
 def test_a_dask_client_is_used_and_left_open():
     with local_client(workers=2) as client:
         check_sent_once_and_stopped_early(cluster=client)
+        check_every_kind_of_problem(cluster=client, seed=0)
         assert client.submit(abs, -1).result() == 1
 
 

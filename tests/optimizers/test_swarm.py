@@ -3,7 +3,17 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from optimizers import INERTIAS, TOPOLOGIES, SettingError, Swarm, best_apart, is_stable, tune_swarm
+from optimizers import (
+    INERTIAS,
+    TOPOLOGIES,
+    SettingError,
+    Swarm,
+    UnstableSwarmWarning,
+    best_apart,
+    is_stable,
+    minimize,
+    tune_swarm,
+)
 from optimizers.swarms.pyswarms_engine import logging_untouched
 from optimizers.swarms.schedules import Moment, make_schedule
 
@@ -86,7 +96,8 @@ def test_every_part_converges(part):
 
 @pytest.mark.parametrize("kind", [*KINDS, {"boundary": "reflect", "scouts": False}])
 def test_an_unstable_swarm_stays_legal(kind):
-    swarm = Swarm([(-5, 5), (2, 2), (0, 1e-3)], inertia=1.8, iterations=2000, seed=0, **kind)
+    with pytest.warns(UnstableSwarmWarning, match="inertia=1.8"):
+        swarm = Swarm([(-5, 5), (2, 2), (0, 1e-3)], inertia=1.8, iterations=2000, seed=0, **kind)
     while not swarm.stopped and swarm.evaluations < 80_000:
         x = swarm.ask()
         assert ((x >= [-5, 2, 0]) & (x <= [5, 2, 1e-3])).all()
@@ -150,6 +161,16 @@ def test_bad_settings_are_named(settings, message):
 
 def test_stability():
     assert is_stable(0.7298, 1.49618, 1.49618) and not is_stable(0.9, 2, 2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_a_mostly_unstable_schedule_is_warned_of():
+    for inertia in INERTIAS:
+        Swarm(BOX, preset="textbook", inertia=inertia)
+    with pytest.warns(UnstableSwarmWarning, match="80% of the run"):
+        minimize(
+            sum, BOX, budget=5, sampler="textbook", swarm={"inertia": "linear", "c1": 2, "c2": 2}
+        )
 
 
 def test_best_apart_passes_over_neighbours_and_failures():
