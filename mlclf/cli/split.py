@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
@@ -20,7 +19,6 @@ log = logging.getLogger(__name__)
 Format = Literal["jsonl", "csv", "tsv", "xlsx", "parquet"]
 PARTS = "train", "dev", "test"
 SAME_FORMAT = {"CSV": "csv", "TSV": "tsv", "xlsx": "xlsx"}
-BATCH = 10_000  # texts folded at a time, at four bytes a character
 
 
 @command
@@ -73,16 +71,11 @@ def split(
     _report(records, paths, parts)
 
 
-def _repeat_keys(texts: list[str]) -> list[str]:
-    """The texts as a model sees them: folded, with personal details masked."""
-    from mlclf.text.normalize import fold, spell
+def _repeat_keys(texts: list[str]) -> list[int]:
+    """Equal for texts that a model cannot tell apart, once they are folded and masked."""
+    from mlclf.text.corpus import Corpus, TextSettings
 
-    keys = []
-    for start in range(0, len(texts), BATCH):
-        codes, offsets, _ = fold(texts[start : start + BATCH], hide=True)
-        folded = spell(codes)
-        keys += [" ".join(folded[a:b].split()) for a, b in pairwise(offsets.tolist())]
-    return keys
+    return Corpus(texts, TextSettings()).fingerprints().tolist()
 
 
 def _stale_parts(folder: Path, paths: list[Path], source: str, records: "Records") -> list[Path]:
