@@ -22,6 +22,7 @@ from mlclf.inference.model import Answers
 from mlclf.inference.predictions import answer_columns
 from mlclf.threads import share_threads
 
+_BY_TEXT = "scores", "chosen", "unknown", "review", "cut"
 _FEW_SCORES = 10_000  # writing more on the event loop would hold up every other request
 
 
@@ -168,13 +169,14 @@ async def _refuse(request: Request, error: RequestValidationError) -> Response:
 
 
 def _part(answers: Answers, part: slice) -> Answers:
-    arrays = {name: getattr(answers, name) for name in ("scores", "chosen", "unknown", "review")}
+    arrays = {name: getattr(answers, name) for name in _BY_TEXT}
     return replace(answers, **{k: array[part] for k, array in arrays.items() if array is not None})
 
 
 def _rows(texts: list[str], answers: Answers, classes: list[str], top: int | None) -> list[Any]:
-    """The lines that `mlclf predict` would write."""
+    """The lines that `mlclf predict` would write, and which texts were cut."""
     columns = {"text": texts} | answer_columns(answers, classes, top, tabular=False)
+    columns["cut"] = [cut or None for cut in answers.cut.tolist()]
     rows = [
         {name: value for name, value in zip(columns, values, strict=True) if value is not None}
         for values in zip(*columns.values(), strict=True)

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
@@ -187,3 +188,14 @@ def test_a_missing_model_is_one_error_however_many_workers(tmp_path, monkeypatch
     monkeypatch.setattr("mlclf.serving.share_threads", lambda workers: None)
     with pytest.raises(mlclf.InputError, match="no model in"):
         CliRunner().invoke(cli, ["serve", str(tmp_path), "--workers=2"], catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("path", "key"), [("/predict", "predictions"), ("/explain", "explanations")]
+)
+def test_an_answer_says_that_its_text_was_cut(send, model, monkeypatch, path, key):
+    monkeypatch.setattr(model.model_, "text", replace(model.model_.text, max_tokens=4))
+    asked = [["退款"], ["快递太慢了还没有到", "发票"], ["好"]]
+    responses = send(*((path, {"json": {"texts": texts}}) for texts in asked))
+    cuts = [[row.get("cut") for row in response.json()[key]] for response in responses]
+    assert cuts == [[None], [True, None], [None]]

@@ -14,6 +14,7 @@ from mlclf.errors import import_extra
 log = logging.getLogger(__name__)
 
 _SECONDS_TO_FINISH = 5  # after SIGTERM or Ctrl-C, so that a stalled client cannot keep us running
+_SECONDS_TO_RESPOND = 60  # or a worker is taken for dead; its imports alone can outlast uvicorn's 5
 
 
 @command
@@ -48,5 +49,11 @@ def serve(
             uvicorn.Server(uvicorn.Config(app, **options)).run([listener])
         else:
             del app
-            config = uvicorn.Config(load, factory=True, workers=workers, **options)
+            config = uvicorn.Config(
+                load,
+                factory=True,
+                workers=workers,
+                timeout_worker_healthcheck=_SECONDS_TO_RESPOND,
+                **options,
+            )
             Multiprocess(config, [listener]).run()
