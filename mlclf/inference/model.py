@@ -1,6 +1,7 @@
 """A trained model: everything between raw texts and their labels."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from mlclf.data.taxonomy import Taxonomy
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
 from mlclf.inference.scorers.base import Scorer
+from mlclf.kernels.compiler import interpreted
 from mlclf.text.corpus import Corpus, TextSettings
 from mlclf.text.folding import Folding
 
@@ -99,6 +101,11 @@ class Model:
             return None if parts[0] is None else np.concatenate(parts)
 
         return Answers(self.classes, *map(joined, ["scores", "chosen", "unknown", "review", "cut"]))
+
+    def answer_once(self, texts: Sequence[str]) -> Answers:
+        """The same answers, for a caller that may ask no more: a tiny job starts no compiler."""
+        with interpreted() if self.read(texts).is_tiny else nullcontext():
+            return self.answer(texts)
 
     def _answer(self, corpus: Corpus) -> Answers:
         scores = self.calibration.probabilities([scorer.logits(corpus) for scorer in self.scorers])

@@ -31,8 +31,10 @@ def write_predictions(
     tabular = writer_class(path).tabular
     keys = {*text_columns, *(column.partition(".")[0] for column in text_columns)}
     chunks = model.chunks(table.rows, lambda row: sum([len(str(row.get(k, ""))) for k in keys]))
-    answered = ((rows, model.answer(row_texts(rows, text_columns, table.name))) for rows in chunks)
-    first = next(answered)
+    asked = ((rows, row_texts(rows, text_columns, table.name)) for rows in chunks)
+    rows, texts = next(asked)
+    first = rows, model.answer_once(texts)  # if this chunk is tiny, it is the only one
+    answered = ((rows, model.answer(texts)) for rows, texts in asked)
     added = list(answer_columns(first[1], classes, top, tabular))
     ours = {*added, "scores", *(f"score:{name}" for name in classes)}
     renames = _Renames(ours, table.columns)

@@ -67,7 +67,7 @@ def load(folder: Path, device: str = "auto") -> tuple[Model, dict[str, Any]]:
     description = _read_description(folder)
     try:
         model, given = _restore(folder, description)
-        model.answer(["a"])  # any fault in its description shows now, and not in the user's work
+        model.answer_once(["a"])  # a fault in its description shows now, not in the user's work
     except _DAMAGE as error:
         if _read_description(folder) != description:  # a save has just replaced it
             return load(folder, device)

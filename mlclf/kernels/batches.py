@@ -1,9 +1,9 @@
 """Putting a batch together, and updating the vector rows that it used."""
 
 import numpy as np
-from numba import prange
 
 from mlclf.kernels.compiler import parallel, serial
+from mlclf.kernels.instructions import prange
 
 
 @serial

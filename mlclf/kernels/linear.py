@@ -7,11 +7,12 @@ A cell's target is the margin that it should reach, in 8 bits: `SURE` for a true
 a false one, less for a soft one, and 0 for one that was not judged, which is skipped.
 """
 
-import numpy as np
-from numba import prange
+import math
 
-from mlclf.kernels.compiler import parallel, serial
-from mlclf.kernels.instructions import LANES, LINE, add_product, prefetch
+import numpy as np
+
+from mlclf.kernels.compiler import exact, parallel, serial
+from mlclf.kernels.instructions import LANES, LINE, add_product, prange, prefetch
 
 BLOCK = LANES  # labels
 SURE = 127
@@ -145,6 +146,7 @@ def _rescale(variances: np.ndarray, energy: np.ndarray, means: np.ndarray) -> No
     variances[-1] = 1
 
 
+@exact
 @parallel
 def multiply(
     values: np.ndarray,
@@ -170,6 +172,7 @@ def multiply(
                     sums[np.uint32(targets[index])] += value * row[index]
 
 
+@exact
 @serial
 def weigh(
     counts: np.ndarray, columns: np.ndarray, offsets: np.ndarray, idf: np.ndarray, length: float
@@ -178,9 +181,9 @@ def weigh(
     for text in range(len(offsets) - 1):
         square = 1e-12
         for entry in range(offsets[text], offsets[text + 1]):
-            repeats = np.log(counts[entry]) if counts[entry] > 1 else np.float32(0)
-            counts[entry] = (1 + repeats) * idf[columns[entry]]
-            square += counts[entry] * counts[entry]
+            repeats = math.log(np.float64(counts[entry])) if counts[entry] > 1 else 0.0
+            counts[entry] = np.float32(1 + repeats) * idf[columns[entry]]
+            square += np.float64(counts[entry] * counts[entry])
         scale = np.float32(length / np.sqrt(square))
         for entry in range(offsets[text], offsets[text + 1]):
             counts[entry] *= scale

@@ -8,10 +8,9 @@ shorter than a kernel has one window, filled up with zeros.
 from collections.abc import Sequence
 
 import numpy as np
-from numba import prange
 
-from mlclf.kernels.compiler import parallel, serial
-from mlclf.kernels.instructions import larger
+from mlclf.kernels.compiler import exact, parallel, serial
+from mlclf.kernels.instructions import larger, prange
 
 _STRIDE = 16  # a thread takes every 16th text, which evens out sorted or lopsided batches
 
@@ -34,6 +33,7 @@ def pool(
     return best.reshape(networks, texts, len(sizes) * filters), winners
 
 
+@exact
 @serial
 def _pool_text(
     table: np.ndarray,

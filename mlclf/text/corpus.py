@@ -17,6 +17,8 @@ from mlclf.text.word_lists import Words
 
 _PIECE = 5  # letters; the first piece of an English word works as its stem
 _MOST_CHARACTERS = 20_000_000
+_TINY = 300  # characters
+_LISTED_EACH = 100  # characters of a word list that cost as much as one of a text
 _WHOLE = 1 << 40  # no limit
 
 
@@ -87,6 +89,12 @@ class Corpus:
     def is_cut(self) -> np.ndarray:
         """For each text, whether it runs past `max_tokens` in a view that has been read."""
         return self._is_cut.copy()
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether plain Python would score it in less time than numba takes to start."""
+        listed = sum(map(len, self.settings.dictionary + self.settings.stop_words))
+        return sum(len(text) + 1 for text in self.texts) + listed / _LISTED_EACH <= _TINY
 
     def like(self, texts: Sequence[str]) -> "Corpus":
         """Other texts, read as these are."""

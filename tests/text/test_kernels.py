@@ -23,7 +23,7 @@ SETTINGS = TextSettings(dictionary=("ab 电", "脑b"), stop_words=("的",), max_
 def run(code, **environment):
     command = [sys.executable, "-c", code]
     done = subprocess.run(
-        command, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True
+        command, env=os.environ | environment, stdout=subprocess.PIPE, encoding="utf-8", check=True
     )
     return done.stdout.split()
 
@@ -94,3 +94,30 @@ with ThreadPoolExecutor(1) as thread:
     print(thread.submit(predict).result())
 """
     assert run(code, NUMBA_NUM_THREADS="3", OMP_NUM_THREADS=environment) == [str(count)]
+
+
+def test_a_tiny_job_gets_the_same_bits_without_the_compiler(fitted, test_data):
+    for text in [*test_data.texts[:20], "", "退款 " * 9 + "refund refund"]:
+        assert fitted.model_.read([text]).is_tiny
+        plain, compiled = fitted.model_.answer_once([text]), fitted.model_.answer([text])
+        assert plain.scores.tolist() == compiled.scores.tolist()
+
+
+def test_long_texts_and_long_word_lists_are_no_tiny_job():
+    assert not Corpus(["好" * 1000], SETTINGS).is_tiny
+    assert not Corpus([""] * 1000, SETTINGS).is_tiny
+    assert not Corpus(["好"], TextSettings(dictionary=("电脑",) * 100_000)).is_tiny
+
+
+def test_predicting_one_text_imports_no_compiler(fitted, tmp_path):
+    fitted.save(tmp_path / "model")
+    code = f"""
+import atexit, sys
+from mlclf.cli.main import main
+atexit.register(lambda: print(*sys.modules))
+sys.argv = ["mlclf", "predict", {str(tmp_path / "model")!r}, "--text=電話13812345678 refund"]
+main()
+"""
+    imported = set(run(code))
+    assert "mlclf.kernels.windows" in imported
+    assert imported.isdisjoint(["numba", "llvmlite", "opencc"])
