@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 from experiments.harness import load, markdown, timed
 from mlclf.data.examples import Examples
-from mlclf.fitting import pipeline, trainer
+from mlclf.fitting import pipeline
+from mlclf.fitting.losses import Loss
 from mlclf.fitting.members.network import NetworkSpec, Population
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.task import Task
@@ -47,14 +48,14 @@ def stock_epoch(task: Task, member: Population, device: torch.device) -> float:
         np.diff(offsets), spec.training.batch_size, True, np.random.default_rng(0)
     )
     inputs = [nn.utils.rnn.pad_sequence([texts[t] for t in own], True).to(device) for own in plan]
-    truths = [trainer.dense_targets(task.train.targets, own, device) for own in plan]
+    truths = [Loss.of(task.train.targets, own, task.exclusive) for own in plan]
     network = StockCNN(len(vocabulary) + 1, len(task.taxonomy.names), spec).to(device)
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
 
     def run(steps: int) -> float:
         for x, truth in zip(inputs[:steps], truths, strict=False):
             optimizer.zero_grad()
-            loss = trainer.losses(network(x)[None], truth[0], truth[1], task.exclusive).sum()
+            loss = truth(network(x)[None]).sum()
             loss.backward()
             optimizer.step()
         return loss.item()  # waits for the device

@@ -3,9 +3,14 @@
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 _requested: int | None = None
 _this_thread = threading.local()
+_BLAS, _blas_users = threading.Lock(), 0
+_blas_limit: Any = None
 
 
 def set_threads(count: int | None = None) -> None:
@@ -29,6 +34,25 @@ def set_threads(count: int | None = None) -> None:
     if torch:
         torch.set_num_threads(count)
     _this_thread.applied = _requested
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For work that shares the cores out itself. BLAS's idle threads would spin against it."""
+    global _blas_users, _blas_limit
+    import scipy.linalg  # noqa: F401 - loads the BLAS that numba calls, so that it is limited too
+    from threadpoolctl import threadpool_limits
+
+    with _BLAS:  # the limit is the whole process's, so the last one out lifts it
+        _blas_limit = _blas_limit if _blas_users else threadpool_limits(1, user_api="blas")
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _BLAS:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.restore_original_limits()
 
 
 def share_threads(processes: int) -> None:

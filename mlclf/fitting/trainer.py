@@ -1,24 +1,27 @@
 """The one trainer: warm-up and linear decay, a check after each epoch, and early stopping."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
-from scipy import sparse
-from torch import Tensor
-from torch.nn import functional
 
 from mlclf.data.targets import Targets
 from mlclf.errors import InputError
 from mlclf.evaluation.metrics import break_even
 from mlclf.fitting.adam import Adam, Group
+from mlclf.fitting.losses import Loss
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.stages import TrainingSettings
 from mlclf.networks import feeds
 from mlclf.networks.base import Network
-from mlclf.networks.feeds import PADDED_TOKENS, Feed
+from mlclf.networks.feeds import PADDED_TOKENS, Feed, TokenFeed
+from mlclf.networks.text_cnnm import TextCNNM
+from mlclf.networks.text_cnnm_gradients import Gradient, Gradients
 from mlclf.progress import progress
+from mlclf.threads import one_blas_thread
 
 _WARM_UP = 0.05  # share of the steps
 
@@ -53,17 +56,19 @@ def train(
     monitor = monitor or Monitor()
     random = np.random.default_rng(seed)
     optimizer = Adam(_groups(network, settings, rate_scales), settings.momentum)
+    backward = _backward_pass(network, examples.feed, settings.token_dropout, random)
     best = _Best(network)
     total = settings.epochs * math.ceil(len(examples.targets) / settings.batch_size)
     step, stop = 0, False
-    with progress(f"Training {type(network).__name__}", total) as advance:
+    with one_blas_thread(), progress(f"Training {type(network).__name__}", total) as advance:
         for epoch in range(1, settings.epochs + 1):
             network.train()
             lengths = examples.feed.lengths
             for texts in feeds.shuffled(lengths, settings.batch_size, network.pads, random):
-                _backward(network, examples, texts, exclusive, settings)
+                loss = Loss.of(examples.targets, texts, exclusive, settings.positive_weight)
                 step += 1
-                optimizer.step(min(step / (_WARM_UP * total), 1, (total - step + 1) / total * 1.05))
+                scale = min(step / (_WARM_UP * total), 1, (total - step + 1) / total * 1.05)
+                optimizer.step(scale, backward(texts, loss))
                 advance()
                 if stop := monitor.after_step(step / total):
                     break
@@ -82,54 +87,24 @@ def train(
     return Outcome(np.where(best.epochs, best.epochs, settings.epochs), best.scores)
 
 
-def losses(
-    logits: Tensor, values: Tensor, weights: Tensor, exclusive: bool, positive_weight: float = 1.0
-) -> Tensor:
-    """Each network's mean loss per text: softmax if labels exclude each other, else sigmoids."""
-    if exclusive:
-        return -(logits.log_softmax(dim=-1) * (values * weights)).sum(dim=(1, 2)) / len(values)
-    weights = weights * (1 + (positive_weight - 1) * values)
-    each = functional.binary_cross_entropy_with_logits(
-        logits, values.expand_as(logits), weights, reduction="none"
-    )
-    return each.sum(dim=(1, 2)) / len(values)
+def _backward_pass(
+    network: Network, feed: Feed, hidden: float, random: np.random.Generator
+) -> Callable[[np.ndarray, Loss], dict[str, Gradient] | None]:
+    """What finds a batch's gradients. It returns them, or leaves them on the parameters."""
+    if not (isinstance(network, TextCNNM) and network.taps.is_cpu):
+        return partial(_autograd, network, feed, hidden)
+    gradients, ids = Gradients(network, random), cast(TokenFeed, feed)
+    return lambda texts, loss: gradients(*ids.arrays(0, texts, hidden), loss.slopes)
 
 
-def dense_targets(targets: Targets, texts: np.ndarray, device: torch.device) -> list[Tensor]:
-    """The values and the weights of some texts' cells."""
-    weights = targets.row_weights[texts, None]
-    if targets.unjudged.nnz:
-        weights = weights * ~_dense_rows(targets.unjudged, texts)
-    arrays = _dense_rows(targets.values, texts), weights
-    return [torch.from_numpy(array).to(device) for array in arrays]
-
-
-def _dense_rows(matrix: sparse.csr_array, texts: np.ndarray) -> np.ndarray:
-    """It is several times faster than slicing the matrix."""
-    starts, lengths = matrix.indptr[texts], matrix.indptr[texts + 1] - matrix.indptr[texts]
-    entries = np.arange(lengths.sum()) + (starts - lengths.cumsum() + lengths).repeat(lengths)
-    rows = np.zeros((len(texts), matrix.shape[1]), matrix.dtype)
-    rows[np.arange(len(texts)).repeat(lengths), matrix.indices[entries]] = matrix.data[entries]
-    return rows
-
-
-def _backward(
-    network: Network,
-    examples: LabelledFeed,
-    texts: np.ndarray,
-    exclusive: bool,
-    settings: TrainingSettings,
-) -> None:
-    """Find a batch's gradients. Long padded texts go a few at a time, which bounds the memory."""
-    device, lengths = network.device, examples.feed.lengths[texts]
-    pieces = [texts]
+def _autograd(network: Network, feed: Feed, hidden: float, texts: np.ndarray, loss: Loss) -> None:
+    """Long padded texts go a few at a time, which bounds the memory."""
+    lengths, pieces = feed.lengths[texts], [np.arange(len(texts))]
     if network.pads and len(texts) * lengths.max() > PADDED_TOKENS:
-        pieces = [texts[rows] for rows in feeds.by_tokens(lengths, PADDED_TOKENS)]
-    for piece in pieces:
-        logits = network(*examples.feed.arguments(piece, device, settings.token_dropout))
-        values, weights = dense_targets(examples.targets, piece, device)
-        loss = losses(logits, values, weights, exclusive, settings.positive_weight).sum()
-        (loss if len(pieces) == 1 else loss * len(piece) / len(texts)).backward()
+        pieces = feeds.by_tokens(lengths, PADDED_TOKENS)
+    for rows in pieces:
+        logits = network(*feed.arguments(texts[rows], network.device, hidden))
+        loss.take(rows)(logits).sum().backward()
     if len(pieces) > 1:
         for table in network.vectors.parameters():
             if table.grad is not None and table.grad.is_sparse:
@@ -141,17 +116,19 @@ def _validate(network: Network, validation: LabelledFeed, exclusive: bool) -> np
     return np.array([break_even(own, validation.targets, exclusive) for own in logits])
 
 
-def _groups(network: Network, settings: TrainingSettings, scales: np.ndarray | None) -> list[Group]:
+def _groups(
+    network: Network, settings: TrainingSettings, scales: np.ndarray | None
+) -> dict[str, Group]:
     scales = np.ones(network.shape.population) if scales is None else scales
-    return [
-        Group(
+    return {
+        name: Group(
             parameter,
             scales * (settings.vector_rate if name.startswith("vectors.") else settings.rate),
             0.0 if "bias" in name else settings.weight_decay,
         )
         for name, parameter in network.named_parameters()
         if parameter.requires_grad
-    ]
+    }
 
 
 class _Best:

@@ -41,15 +41,21 @@ class TokenFeed:
         self, texts: np.ndarray, device: torch.device, hidden: float = 0.0
     ) -> list[Batch]:
         batches: list[Batch] = []
-        for view in self.views:
-            ids, offsets = gather(*view, texts)
-            if hidden:
-                ids[self._random.random(len(ids), np.float32) < hidden] = UNKNOWN
-            arrays = [*factorize(ids), offsets]
+        for index, view in enumerate(self.views):
+            arrays = list(self.arrays(index, texts, hidden))
             if self.marks is not None and not batches:
                 arrays.append(gather(self.marks, view.offsets, texts)[0])
             batches.append(Batch(*(torch.from_numpy(array).to(device) for array in arrays)))
         return batches
+
+    def arrays(
+        self, view: int, texts: np.ndarray, hidden: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The first three fields of one view's `Batch`."""
+        ids, offsets = gather(*self.views[view], texts)
+        if hidden:
+            ids[self._random.random(len(ids), np.float32) < hidden] = UNKNOWN
+        return *factorize(ids), offsets
 
 
 def token_feed(

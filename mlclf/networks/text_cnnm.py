@@ -107,9 +107,9 @@ class TextCNNM(Network):
         So what is dropped is never computed (batchwise dropout, Graham et al. 2015).
         """
         own, dim, device = self.settings, self.shape.dim, self.taps.device
-        sizes, counts = own.kernel_sizes, _count_kept(own.filters, self.dropouts)
+        sizes, counts = own.kernel_sizes, count_kept(own.filters, self.dropouts)
         filters = torch.randperm(own.filters, device=device)[: counts.max()]
-        columns = torch.randperm(dim, device=device)[: _count_kept(dim, own.vector_dropout)]
+        columns = torch.randperm(dim, device=device)[: count_kept(dim, own.vector_dropout)]
         taps = self.taps.unflatten(1, (-1, own.filters)).index_select(2, filters).flatten(1, 2)
         vectors, taps = _take(self.vectors[0](batch.distinct), columns), _take(taps, columns)
         maxima = convolve_and_pool(vectors, taps, batch.tokens, batch.offsets, sizes)
@@ -126,7 +126,7 @@ class TextCNNM(Network):
         )
 
 
-def _count_kept(total: int, dropout: np.ndarray | float) -> np.ndarray:
+def count_kept(total: int, dropout: np.ndarray | float) -> np.ndarray:
     """How many are left. Of many, a multiple of 8 is dropped, to keep vector registers full."""
     step = 8 if total >= 64 else 1
     return (total - step * np.round(total * dropout / step)).clip(1).astype(int)

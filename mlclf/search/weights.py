@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from mlclf.fitting import trainer
+from mlclf.fitting.losses import Loss
 from mlclf.fitting.members.network import NetworkSpec, Population
 from mlclf.fitting.task import Task
 from mlclf.networks import feeds
@@ -46,8 +46,7 @@ class Fitness:
         columns = spec.architecture.filters * sum(spec.architecture.kernel_sizes)
         turns = feeds.by_tokens(feed.lengths[sample], _WINDOW_FLOATS // (at_once * columns))
         self._batches = [feed.arguments(sample[rows], device) for rows in turns]
-        rows = sample[np.concatenate(turns)]
-        self._values, self._weights = trainer.dense_targets(task.train.targets, rows, device)
+        self._loss = Loss.of(task.train.targets, sample[np.concatenate(turns)], task.exclusive)
 
     def starts(self, count: int) -> np.ndarray:
         """Ordinary random starting weights, one row for each particle."""
@@ -61,7 +60,7 @@ class Fitness:
         for first in range(0, len(positions), self._size):
             write_weights(self._networks, positions[first : first + self._size])
             logits = torch.cat([self._networks.network(*batch) for batch in self._batches], dim=1)
-            losses.append(trainer.losses(logits, self._values, self._weights, self._task.exclusive))
+            losses.append(self._loss(logits))
         return torch.cat(losses)[: len(positions)].cpu().numpy()
 
 

@@ -13,7 +13,7 @@ from mlclf.data import label_matrix
 from mlclf.data.targets import Targets, read_targets
 from mlclf.evaluation.metrics import Tally
 from mlclf.evaluation.uncertainty import intervals
-from mlclf.fitting import trainer
+from mlclf.fitting.losses import Loss
 from mlclf.fitting.members.svm import fit_svms
 from mlclf.fitting.mixing import calibrate
 from mlclf.fitting.stages import SvmSettings
@@ -75,7 +75,7 @@ def test_a_networks_gradient_follows_the_values_and_the_weights():
     unjudged = sparse.csr_array(np.array([[False, False, True]]))
     targets = replace(Targets.of([[0.75, 0, 0]]), unjudged=unjudged, row_weights=np.float32([2]))
     logits = torch.zeros(1, 1, 3, requires_grad=True)
-    trainer.losses(logits, *trainer.dense_targets(targets, np.arange(1), "cpu"), False).backward()
+    Loss.of(targets, np.arange(1), exclusive=False)(logits).backward()
     assert logits.grad.ravel().tolist() == [-0.5, 1, 0]
 
 

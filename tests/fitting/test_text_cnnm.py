@@ -1,5 +1,6 @@
 """The projected-token kernel against stock torch layers."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,11 +8,13 @@ import pytest
 import torch
 from torch.nn import functional
 
+from mlclf.data.targets import Targets
+from mlclf.fitting.losses import Loss
 from mlclf.inference.scorers import convolution
-from mlclf.networks import text_cnnm, window_max
 from mlclf.networks.base import Shape
 from mlclf.networks.feeds import TokenFeed
 from mlclf.networks.text_cnnm import TextCNNM, TextCNNMSettings
+from mlclf.networks.text_cnnm_gradients import Gradients
 from mlclf.text.vocabulary import Packed
 
 TEXTS = [[3, 1, 4, 1, 5, 9, 2, 6, 5, 3], [7], [], [2, 7, 1], [0, 8, 2, 8, 1, 8]]
@@ -52,13 +55,7 @@ def stock_logits(network, index):
     return torch.stack(rows) @ network.head.weight[index].T + network.head.bias[index]
 
 
-def device_path(vectors, taps, tokens, offsets, sizes):
-    return window_max.device_window_max(vectors @ taps.mT, tokens, offsets, sizes)
-
-
-@pytest.mark.parametrize("pool", [window_max.convolve_and_pool, device_path])
-def test_outputs_and_gradients_equal_conv1d(network, pool, monkeypatch):
-    monkeypatch.setattr(text_cnnm, "convolve_and_pool", pool)
+def test_outputs_and_gradients_equal_conv1d(network):
     ours = network(batch_of(TEXTS))
     stock = torch.stack([stock_logits(network, index) for index in range(NETWORKS)])
     torch.testing.assert_close(ours, stock, atol=1e-4, rtol=1e-5)
@@ -100,10 +97,19 @@ def test_the_compiled_scorer_gives_the_networks_logits(
     assert ("_whole_table" in vars(scorer)) == bool(cap)
 
 
-@pytest.mark.parametrize("pool", [window_max.convolve_and_pool, device_path])
-def test_a_batch_of_empty_texts_trains(network, pool, monkeypatch):
-    monkeypatch.setattr(text_cnnm, "convolve_and_pool", pool)
-    logits = network(batch_of([[], []]))
-    torch.testing.assert_close(logits[:, 0], network(batch_of(TEXTS))[:, 2])
-    logits.sum().backward()
-    assert not network.taps.grad.any()
+@pytest.mark.parametrize("texts", [TEXTS, [[], []]])
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize("dropout", [0, 0.4])
+def test_the_gradients_by_hand_equal_autograds(network, texts, exclusive, dropout, monkeypatch):
+    network.dropouts[:] = dropout
+    network.settings = replace(network.settings, vector_dropout=dropout)
+    monkeypatch.setattr(torch, "randperm", lambda count, device: torch.arange(count).flip(0))
+    same_draws = SimpleNamespace(permutation=lambda count: np.arange(count)[::-1])
+    targets = Targets.of(np.random.default_rng(0).random((len(texts), LABELS)))
+    loss, batch = Loss.of(targets, np.arange(len(texts)), exclusive, 3.0), batch_of(texts)
+    loss(network(batch)).sum().backward()
+    found = Gradients(network, same_draws)(*(own.numpy() for own in batch[:3]), loss.slopes)
+    for name, parameter in network.named_parameters():
+        values, rows = found[name]
+        expected = parameter.grad.to_dense().numpy()
+        np.testing.assert_allclose(values, expected if rows is None else expected[rows], atol=2e-3)

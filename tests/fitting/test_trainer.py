@@ -27,7 +27,7 @@ def test_adam_equals_torchs_at_each_networks_own_rate(update, monkeypatch):
     singles = [torch.nn.Parameter(weights.detach().clone()) for weights in stacked]
     groups = [{"params": [p], "lr": rate} for p, rate in zip(singles, rates, strict=True)]
     ours, stock = (
-        adam.Adam([adam.Group(stacked, rates, 0.1)]),
+        adam.Adam({"a": adam.Group(stacked, rates, 0.1)}),
         torch.optim.AdamW(groups, weight_decay=0.1),
     )
     for _ in range(5):
@@ -42,7 +42,7 @@ def test_adam_equals_torchs_at_each_networks_own_rate(update, monkeypatch):
 def test_adam_leaves_unused_rows_alone(update, monkeypatch):
     monkeypatch.setattr(adam, "compiled_update", update)
     table = torch.nn.Parameter(torch.ones(4, 8))
-    optimizer = adam.Adam([adam.Group(table, np.array([0.1]), 0.5)])
+    optimizer = adam.Adam({"a": adam.Group(table, np.array([0.1]), 0.5)})
     torch.nn.functional.embedding(torch.tensor([2, 0]), table, sparse=True).sum().backward()
     optimizer.step(1.0)
     assert (table[:, 0] < 1).tolist() == [True, False, True, False]
