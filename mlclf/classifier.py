@@ -1,6 +1,7 @@
 """`TextClassifier`: the scikit-learn face of every model."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -148,18 +149,21 @@ def retune(
     labels: Any = None,
     min_precision: float | None = None,
     *,
+    label_precision: Mapping[Any, float] | float | str | None = None,
     review: bool = True,
     **settings: Any,
 ) -> dict[str, Any]:
     """Tune the classifier's thresholds on these texts, in place, and say what it then answers.
 
-    With `min_precision`, answers too unsure for it are marked for review. A rule for review that
-    it already has is retuned too, or dropped if `review` is false. `settings` may be `metric`,
-    `min_labels`, `max_labels` and `label_weights`. Texts that it was trained on are skipped.
+    With `min_precision`, off-topic texts and answers too unsure for it are marked for review.
+    `label_precision` asks the same of every label by itself, or of those that it maps. A rule for
+    review that it already has is retuned too, or dropped if `review` is false. `settings` may be
+    `metric`, `min_labels`, `max_labels` and `label_weights`. Its training texts are skipped.
     """
     model, changed = trained(classifier), check(settings, [DecisionSettings])
     decisions, examples = replace(model.decisions, **changed), Examples.of(texts, labels)
-    retuned, summary = retuning.retune(model, examples, decisions, min_precision, review)
+    target = retuning.review_target(model, min_precision, label_precision, review)
+    retuned, summary = retuning.retune(model, examples, decisions, target)
     classifier.set_params(**changed).adopt(retuned)
     return summary
 

@@ -48,4 +48,7 @@ def evaluate(
     del figures["unseen_labels"]
     print_table(list(labels[0]), (list(label.values()) for label in labels))
     print()
+    if curve := figures.pop("review_curve", None):
+        print_table(list(curve[0]), (list(point.values()) for point in curve), left=())
+        print()
     print_table(["figure", "value"], figures.items())

@@ -22,6 +22,13 @@ def thresholds(
     min_precision: Annotated[
         float | None, Option(help="Mark answers for review until the rest are this precise.")
     ] = None,
+    label_precision: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[LABEL:]P",
+            help="The same for each label by itself, or for the one named. May be repeated.",
+        ),
+    ] = None,
     no_review: Annotated[
         bool, Option("--no-review", help="Drop the model's rule for review, and do not retune it.")
     ] = False,
@@ -43,7 +50,16 @@ def thresholds(
     classifier = mlclf.load(model)
     storage.check_destination(output or model)
     data = reading.dataset(file, classifier.model_.layout)
-    summary = mlclf.retune(classifier, data, None, min_precision, review=not no_review, **settings)
+    by_label = ",".join(label_precision) if label_precision else None
+    summary = mlclf.retune(
+        classifier,
+        data,
+        None,
+        min_precision,
+        label_precision=by_label,
+        review=not no_review,
+        **settings,
+    )
     classifier.save(output or model)
     log.info(f"Saved the new thresholds in {output or model}.")
     if as_json:

@@ -21,6 +21,7 @@ class Chunk(NamedTuple):
     targets: Targets
     chosen: np.ndarray
     scores: np.ndarray
+    review: np.ndarray | None
 
 
 def tally(model: Model, examples: Examples) -> Tally:
@@ -34,7 +35,7 @@ def tally(model: Model, examples: Examples) -> Tally:
 def summarize(model: Model, totals: Tally) -> dict[str, Any]:
     unseen = totals.label_names[len(model.classes) :]
     extras = {"texts": totals.texts, "unseen_labels": unseen, "per_label": totals.per_label()}
-    return totals.figures() | extras
+    return totals.figures() | totals.automation.figures() | extras
 
 
 def targets_for(model: Model, examples: Examples) -> Targets:
@@ -52,7 +53,8 @@ def chunks(model: Model, texts: Sequence[str], targets: Targets) -> Iterator[Chu
     start = cut = unknown = 0
     for answers in model.stream(texts):
         own = targets.take(slice(start, start + len(answers.scores)))
-        yield Chunk(own, np.pad(answers.chosen, unseen), np.pad(answers.scores, unseen))
+        chosen, scores = np.pad(answers.chosen, unseen), np.pad(answers.scores, unseen)
+        yield Chunk(own, chosen, scores, answers.review)
         start += len(own)
         cut, unknown = cut + answers.cut.sum(), unknown + answers.unknown.sum()
     note_unread(start, cut, unknown)

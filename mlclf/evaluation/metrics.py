@@ -15,8 +15,9 @@ from scipy import sparse
 
 from mlclf.data.targets import Targets
 from mlclf.errors import InputError
+from mlclf.evaluation.automation import Automation
 from mlclf.evaluation.ranking import RANKING_MEASURES, ranking_measures
-from mlclf.inference.decisions import Metric
+from mlclf.inference.decisions import Metric, confidence
 
 
 def f1(hits: ArrayLike, true: ArrayLike, predicted: ArrayLike) -> np.ndarray:
@@ -118,6 +119,7 @@ class Tally:
         self._by_label, self._by_text = np.zeros((3, len(label_names))), np.zeros(4)
         self._judged = np.zeros(len(label_names), bool)
         self._rankings = dict.fromkeys(RANKING_MEASURES, 0.0)
+        self.automation = Automation()
 
     @property
     def totals(self) -> Totals:
@@ -127,8 +129,14 @@ class Tally:
     def support(self) -> np.ndarray:
         return self._by_label[1]
 
-    def add(self, targets: Targets, chosen: np.ndarray, scores: np.ndarray) -> None:
-        """Count a chunk, given its dense [texts, labels] answers and scores."""
+    def add(
+        self,
+        targets: Targets,
+        chosen: np.ndarray,
+        scores: np.ndarray,
+        review: np.ndarray | None = None,
+    ) -> None:
+        """Count a chunk, given its dense [texts, labels] answers and scores, and any reviews."""
         self._check(targets, chosen, scores)
         cells = Cells.chosen(targets, chosen)
         totals = count(targets, cells)
@@ -138,6 +146,9 @@ class Tally:
         weights = text_terms(targets, cells)[2]
         for name, values in ranking_measures(targets, scores).items():
             self._rankings[name] += float(values @ weights)
+        labels = (np.bincount(cells.texts, own, len(targets)) for own in (None, cells.right))
+        counts = np.stack([np.ones(len(targets)), *labels]) * targets.row_weights
+        self.automation.add(confidence(scores, chosen), counts, review)
         self.texts += len(targets)
 
     def figures(self) -> dict[str, float | None]:

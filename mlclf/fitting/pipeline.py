@@ -20,6 +20,7 @@ from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import GeneralSettings, Settings
 from mlclf.fitting.task import Task, make_task
 from mlclf.fitting.validation import Validation
+from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.decisions import Rule
 from mlclf.inference.model import Model, row_hashes
@@ -87,7 +88,8 @@ def assemble(members: Sequence[Member], held: Validation, settings: Settings) ->
     """Mix the members and tune the thresholds, on the held-out rows."""
     task, targets, logits = held.task, held.held_out.targets, [own.logits for own in members]
     calibration, rule = _tune(logits, targets, task, settings)
-    chosen = rule.choose(calibration.probabilities(logits), task.taxonomy)
+    scores = calibration.probabilities(logits)
+    chosen = rule.choose(scores, task.taxonomy)
     return Model(
         settings=settings.record,
         text=settings.text,
@@ -102,6 +104,7 @@ def assemble(members: Sequence[Member], held: Validation, settings: Settings) ->
         validation_score=metrics.score(settings.decisions.metric, targets, chosen),
         training_rows=np.unique(row_hashes(task.train.corpus)),
         layout=task.layout,
+        baseline=Baseline.of(task.familiarity(settings.selection.min_count), scores, chosen),
     )
 
 

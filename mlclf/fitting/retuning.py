@@ -12,26 +12,39 @@ from mlclf.errors import InputError
 from mlclf.evaluation import metrics
 from mlclf.evaluation.evaluate import targets_for
 from mlclf.fitting import thresholds
-from mlclf.inference.decisions import DecisionSettings
-from mlclf.inference.model import Answers, Model
+from mlclf.fitting.review import NEVER, check_target, tune_review
+from mlclf.inference.baseline import Baseline, Familiarity
+from mlclf.inference.decisions import EVERY_LABEL, DecisionSettings, Review, label_pairs
+from mlclf.inference.model import Model
 
 log = logging.getLogger(__name__)
 
 _FEWEST_NEW_TEXTS = 20
 
 
+def review_target(
+    model: Model, min_precision: float | None, label_precision: Any, review: bool
+) -> Review | None:
+    """An untuned rule with the precisions asked for. The model's own stand where none is given."""
+    if not review:
+        if min_precision is not None or label_precision is not None:
+            raise InputError("Give a precision for review, or ask for no review, but not both.")
+        return None
+    if min_precision is None and label_precision is None:
+        return model.review
+    target = model.review or Review(0.0, None)
+    if min_precision is not None:
+        target = replace(target, min_precision=min_precision)
+    if label_precision is not None:
+        target = replace(target, label_precision=_by_label(label_precision))
+    check_target(target, model)
+    return target
+
+
 def retune(
-    model: Model,
-    examples: Examples,
-    decisions: DecisionSettings,
-    min_precision: float | None,
-    review: bool,
+    model: Model, examples: Examples, decisions: DecisionSettings, review: Review | None
 ) -> tuple[Model, dict[str, Any]]:
     """The model with new rules, and what it then answers of these texts."""
-    if min_precision is not None and not 0 < min_precision <= 1:
-        raise InputError(f"The precision must be above 0 and at most 1; got {min_precision}.")
-    if min_precision is not None and not review:
-        raise InputError("Give a precision for review, or ask for no review, but not both.")
     rows = _new_rows(model, examples.texts)
     texts, with_unseen = (
         [examples.texts[row] for row in rows],
@@ -40,30 +53,48 @@ def retune(
     targets = with_unseen.first_labels(len(model.classes))
     if not targets.truth.nnz:
         raise InputError("These texts have none of the model's labels.")
-    answers = model.answer(texts)
-    if review and model.review is not None and min_precision is None:
-        min_precision = model.review.min_precision or _summary(answers, targets)["precision"]
-
-    rule = thresholds.tune(answers.scores, targets, decisions, model.label_counts)
-    answers = replace(answers, chosen=rule.choose(answers.scores, model.taxonomy), review=None)
-    new_review = None
-    if min_precision is not None:
-        known = np.flatnonzero(~answers.unknown)
-        scores, chosen = answers.scores[known], answers.chosen[known]
-        new_review = thresholds.tune_review(scores, chosen, targets.take(known), min_precision)
-        answers.review = new_review.needed(answers.scores, answers.chosen) | answers.unknown
-    retuned = replace(
+    scores = model.answer(texts).scores
+    rule = thresholds.tune(scores, targets, decisions, model.label_counts)
+    chosen = rule.choose(scores, model.taxonomy)
+    # A model from before there were baselines takes these texts for typical ones.
+    old = model.baseline
+    familiarity = old.familiarity if old else Familiarity.learn(model.read(texts))
+    model = replace(
         model,
         settings=model.settings | asdict(decisions),
         decisions=decisions,
         rule=rule,
-        review=new_review,
-        validation_score=metrics.score(decisions.metric, targets, answers.chosen),
+        review=None,
+        baseline=Baseline.of(familiarity, scores, chosen),
+        validation_score=metrics.score(decisions.metric, targets, chosen),
         estimate=None,
     )
+    answered = np.ones(len(texts), bool)
+    if review is not None:
+        model.review = review = tune_review(model, texts, scores, targets, review)
+        answered = ~model.needs_review(model.read(texts), scores, chosen)
+        _note_unreached(review)
     counts = {"texts": len(rows), "training_texts_skipped": len(examples.texts) - len(rows)}
-    below = {"review_below": new_review and new_review.below}
-    return retuned, counts | _summary(answers, with_unseen) | below
+    below = {"review_below": review and review.below}
+    return model, counts | _summary(chosen, answered, with_unseen) | below
+
+
+def _by_label(given: Any) -> dict[str, float]:
+    """From a number for every label, a mapping, or text such as `0.9,urgent:0.99`."""
+    pairs = label_pairs(given)
+    pairs = pairs if isinstance(pairs, dict) else {EVERY_LABEL: pairs}
+    try:
+        return {name or EVERY_LABEL: float(precision) for name, precision in pairs.items()}
+    except (TypeError, ValueError):
+        raise InputError(
+            f"A precision by label is such as 0.9 or urgent:0.99,spam:0.9; got {given!r}."
+        ) from None
+
+
+def _note_unreached(review: Review) -> None:
+    if names := [name for name, least in review.label_below.items() if least == NEVER]:
+        shown = ", ".join(names[:20]) + (f" and {len(names) - 20} more" if names[20:] else "")
+        log.info(f"These labels always go to review, having too few right answers here: {shown}.")
 
 
 def _new_rows(model: Model, texts: list[str]) -> np.ndarray:
@@ -79,11 +110,10 @@ def _new_rows(model: Model, texts: list[str]) -> np.ndarray:
     return rows
 
 
-def _summary(answers: Answers, targets: Targets) -> dict[str, float]:
+def _summary(chosen: np.ndarray, answered: np.ndarray, targets: Targets) -> dict[str, float]:
     """Precision and recall are over the texts that need no review."""
-    answered = np.ones(len(targets), bool) if answers.review is None else ~answers.review
     own = targets.take(np.flatnonzero(answered))
-    cells = metrics.Cells.chosen(own, answers.chosen[answered])
+    cells = metrics.Cells.chosen(own, chosen[answered])
     hits, true, predicted = metrics.count(own, cells).by_label.sum(axis=1).tolist()
     return {
         "answered_share": float(np.average(answered, weights=targets.row_weights)),

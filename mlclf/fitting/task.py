@@ -13,6 +13,7 @@ from mlclf.data.profile import Profile
 from mlclf.data.targets import Targets, read_targets
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.errors import InputError
+from mlclf.inference.baseline import Familiarity
 from mlclf.selection.quota import count_kept
 from mlclf.selection.terms import SelectionSettings, vote
 from mlclf.text.corpus import Corpus, TextSettings
@@ -42,6 +43,7 @@ class Task:
     _vectors: dict[Any, tuple[Vocabulary, np.ndarray]] = field(default_factory=dict)
     _candidates: dict[Any, Vocabulary] = field(default_factory=dict, init=False)
     _rankings: dict[Any, np.ndarray] = field(default_factory=dict, init=False)
+    _familiarity: dict[int, Familiarity] = field(default_factory=dict, init=False)
 
     def on(self, train: Part, stopping: Part | None = None) -> "Task":
         """The same labels with other rows. Word2vec sees no label, so its vectors are shared."""
@@ -100,6 +102,12 @@ class Task:
             self._vectors[key] = terms, first_vectors(corpus, terms, settings, self.seed)
         terms, vectors = self._vectors[key]
         return vectors[np.concatenate([[0], terms.look_up(vocabulary.keys)])]
+
+    def familiarity(self, min_count: int) -> Familiarity:
+        if min_count not in self._familiarity:
+            corpus = self.train.corpus
+            self._familiarity[min_count] = Familiarity.learn(corpus, min_count, self.seed)
+        return self._familiarity[min_count]
 
     def _terms(self, view: str, min_count: int) -> Vocabulary:
         if (key := (view, min_count)) not in self._candidates:

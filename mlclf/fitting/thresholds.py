@@ -1,4 +1,4 @@
-"""Tuning thresholds for a metric, and a rule for review."""
+"""Tuning thresholds for a metric."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from mlclf.data.targets import Targets
 from mlclf.errors import InputError, unknown
 from mlclf.evaluation import metrics
 from mlclf.evaluation.metrics import Cells
-from mlclf.inference.decisions import DecisionSettings, Metric, Review, Rule, confidence, top
+from mlclf.inference.decisions import DecisionSettings, Metric, Rule, top
 
 _GRID = np.linspace(0.02, 0.98, 49)
 _PSEUDO_TEXTS = 20  # a label with this many validation texts moves halfway to its own threshold
@@ -45,25 +45,6 @@ def tune(
             thresholds = _per_label(scores, targets, shared)
     odds = thresholds / (1 - thresholds) / weights
     return Rule((odds / (1 + odds)).astype(np.float32), least, most)
-
-
-def tune_review(
-    scores: np.ndarray, chosen: np.ndarray, targets: Targets, min_precision: float
-) -> Review:
-    """The rule that answers as many texts as it can at this precision, and leaves the rest.
-
-    The precision must hold by a standard error, so that it carries over to new texts.
-    """
-    sure, cells = confidence(scores, chosen), Cells.chosen(targets, chosen)
-    order = np.argsort(-sure, kind="stable")
-    weights = targets.row_weights[cells.texts] / targets.row_weights.mean()
-    given = np.bincount(cells.texts, weights, len(sure))[order].cumsum().clip(1)
-    precision = np.bincount(cells.texts, weights * cells.right, len(sure))[order].cumsum() / given
-    holds = precision - np.sqrt(min_precision * (1 - min_precision) / given) >= min_precision
-    holds[:-1] &= np.diff(sure[order]) < 0  # texts that tie are answered together or not at all
-    if not holds.any():
-        raise InputError(f"No answers on these texts reach a precision of {min_precision}.")
-    return Review(float(sure[order[np.flatnonzero(holds)[-1]]]), min_precision)
 
 
 def _best_threshold(

@@ -1,7 +1,7 @@
 """From probabilities to labels, and to the answers that a person should review."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,13 +11,15 @@ from mlclf.data.taxonomy import Taxonomy
 from mlclf.settings import Parsed, setting
 
 Metric = Literal["micro_f1", "macro_f1", "jaccard", "hamming_loss", "subset_accuracy"]
+EVERY_LABEL = "*"
 
 
 def _underscored(value: Any) -> Any:
     return value.lower().replace("-", "_") if isinstance(value, str) else value
 
 
-def _pairs(value: Any) -> Any:
+def label_pairs(value: Any) -> Any:
+    """A mapping from `name:3,other:0.5`."""
     if isinstance(value, Mapping):
         return {str(key): weight for key, weight in value.items()}
     if not isinstance(value, str):
@@ -34,7 +36,7 @@ class DecisionSettings:
     min_labels: Annotated[int | None, setting("fewest labels a text gets", 0)] = None
     max_labels: Annotated[int | None, setting("most labels a text gets", 1)] = None
     label_weights: Annotated[
-        Annotated[dict[str, Annotated[float, Gt(0)]], Parsed(_pairs)] | None,
+        Annotated[dict[str, Annotated[float, Gt(0)]], Parsed(label_pairs)] | None,
         setting("how much worse missing a label is than usual, as name:3,other:0.5"),
     ] = None
 
@@ -62,13 +64,23 @@ class Rule:
 
 @dataclass(frozen=True)
 class Review:
-    """Answers with less confidence than `below` go to a person."""
+    """An answer goes to a person if it is unsure, or if its text is off-topic."""
 
-    below: float
-    min_precision: float | None  # what it was tuned to reach, if that is on record
+    below: float  # the least confidence of an automatic answer
+    min_precision: float | None  # what it was tuned to reach over all labels, if on record
+    label_precision: dict[str, float] = field(default_factory=dict)  # and for single labels
+    label_below: dict[str, float] = field(default_factory=dict)  # those labels' least scores
+    empty_below: float = 0.0  # the least confidence of an empty answer
+    strangest: float | None = None  # the most `Baseline.strangeness` of an automatic answer
+    answered_share: float | None = None  # of the texts that tuned it
 
-    def needed(self, scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        return confidence(scores, chosen) < self.below
+    def unsure(self, scores: np.ndarray, chosen: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
+        least = np.where(chosen.any(axis=1), self.below, max(self.below, self.empty_below))
+        unsure = confidence(scores, chosen) < least
+        if self.label_below:
+            by_label = np.array([self.label_below.get(str(name), 0) for name in classes])
+            unsure |= (chosen & (scores < by_label)).any(axis=1)
+        return unsure
 
 
 def confidence(scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from mlclf.data.options import Layout
 from mlclf.data.targets import Form, label_lists
 from mlclf.data.taxonomy import Taxonomy
+from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
 from mlclf.inference.scorers.base import Scorer
@@ -58,6 +59,7 @@ class Model:
     layout: Layout | None = None  # how its training file was read
     estimate: float | None = None  # the score on held-out texts that tuned nothing
     review: Review | None = None
+    baseline: Baseline | None = None  # None in a model from before there were any
 
     @property
     def classes(self) -> list[Any]:
@@ -110,12 +112,24 @@ class Model:
     def _answer(self, corpus: Corpus) -> Answers:
         scores = self.calibration.probabilities([scorer.logits(corpus) for scorer in self.scorers])
         chosen = self.rule.choose(scores, self.taxonomy)
-        unknown = np.ones(len(corpus), bool)
+        review = None if self.review is None else self.needs_review(corpus, scores, chosen)
+        return Answers(self.classes, scores, chosen, ~self.knows(corpus), review, corpus.is_cut)
+
+    def knows(self, corpus: Corpus) -> np.ndarray:
+        """For each text, whether any member knows a token of it."""
+        known = np.zeros(len(corpus), bool)
         for scorer in self.scorers:
-            if unknown.any():
-                unknown &= ~scorer.knows(corpus)
-        review = None if self.review is None else self.review.needed(scores, chosen) | unknown
-        return Answers(self.classes, scores, chosen, unknown, review, corpus.is_cut)
+            if not known.all():
+                known |= scorer.knows(corpus)
+        return known
+
+    def needs_review(self, corpus: Corpus, scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Under its rule for review: true where a text is unknown or off-topic, or unsure."""
+        assert self.review is not None
+        needed = self.review.unsure(scores, chosen, self.classes) | ~self.knows(corpus)
+        if self.baseline is not None and self.review.strangest is not None:
+            needed |= self.baseline.strangeness(corpus, scores) > self.review.strangest
+        return needed
 
 
 def row_hashes(corpus: Corpus) -> np.ndarray:

@@ -10,6 +10,7 @@ from mlclf import catalog, settings
 from mlclf.data.options import Layout
 from mlclf.data.targets import Form
 from mlclf.data.taxonomy import Taxonomy
+from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
 from mlclf.inference.model import Model
@@ -51,6 +52,7 @@ def flatten(model: Model, given: list[str]) -> tuple[dict[str, Any], Arrays]:
         "thresholds": model.rule.thresholds,
         "training_rows": model.training_rows,
         **prefixed("folding/", model.folding.arrays()),
+        **prefixed("baseline/", model.baseline.arrays() if model.baseline else {}),
     }
     scorers = []
     for index, scorer in enumerate(model.scorers):
@@ -108,6 +110,7 @@ def restore(described: dict[str, Any], arrays: Arrays) -> tuple[Model, dict[str,
         layout=description.layout,
         estimate=description.estimate,
         review=description.review,
+        baseline=Baseline.restore(unprefixed("baseline/", arrays)),
     )
     known = record | {"taxonomy": description.taxonomy}
     return model, {key: known[key] for key in description.given}

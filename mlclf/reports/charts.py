@@ -57,6 +57,30 @@ def precision_recall(models: Mapping[str, Findings]) -> Markup:
         return chart.svg()
 
 
+def automation(models: Mapping[str, Findings]) -> Markup | None:
+    """Each model's precision as it answers more texts, and a dot where its review rule puts it."""
+    curves = [
+        [(point["answered_share"], point["precision"]) for point in own.tally.automation.curve(100)]
+        for own in models.values()
+    ]
+    if not any(curves):
+        return None
+    dots = {
+        name: (own.figures["answered_share"], own.figures["answered_precision"])
+        for name, own in models.items()
+        if own.figures.get("answered_precision") is not None
+    }
+    with _chart("Texts answered", "Precision") as chart:
+        chart.show_shares(0, min(y for points in (*curves, dots.values()) for _, y in points))
+        for series, curve in enumerate(curves):
+            chart.add_line(curve, series)
+        for name, (share, precision) in dots.items():
+            series = list(models).index(name)
+            tip = f"{name}: answers {share:.1%}, with precision {precision:.1%}"
+            chart.add_dot(share, precision, 5, series, tip)
+        return chart.svg()
+
+
 def label_map(labels: Iterable[Mapping[str, Any]]) -> Markup:
     """A dot for each label, as large as it is common. The weakest are named."""
     common = sorted((row for row in labels if row["support"]), key=lambda row: -row["support"])

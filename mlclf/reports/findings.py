@@ -38,8 +38,8 @@ class Findings:
         self.tally, self.truth = Tally(self.names), self.targets.truth
         self._bins = np.zeros((2, len(_THRESHOLDS) + 1))  # true cells and all cells, by score
         answers, wrongness = [], []
-        for own, chosen, scores in chunks(model, self.texts, self.targets):
-            self.tally.add(own, chosen, scores)
+        for own, chosen, scores, review in chunks(model, self.texts, self.targets):
+            self.tally.add(own, chosen, scores, review)
             truth, weights = own.truth.toarray(), own.weights()
             chosen &= weights > 0
             answers.append(sparse.csr_array(chosen))

@@ -63,6 +63,7 @@ def write_report(
         "quote_texts": quote_texts,
         "tests": {name: findings.against(first) for name, findings in others},
         "curves": charts.precision_recall(models),
+        "automation": charts.automation(models),
         "label_map": charts.label_map(first.labels.values()),
         "search": search,
         "search_chart": search and charts.convergence(search.history, search.trials),

@@ -8,7 +8,8 @@ from mlclf.data.targets import Targets
 from mlclf.evaluation.metrics import score
 from mlclf.fitting import thresholds as tuning
 from mlclf.fitting.mixing import calibrate
-from mlclf.inference.decisions import DecisionSettings, Rule
+from mlclf.fitting.review import least_confidence
+from mlclf.inference.decisions import DecisionSettings, Rule, confidence
 
 CLASSES = list("abcdefgh")
 
@@ -86,9 +87,10 @@ def test_a_weighted_label_is_given_more_often(calibrated, label_counts):
 def test_review_keeps_its_precision_on_new_texts(calibrated):
     (seen, new), (seen_truth, new_truth) = (np.split(array, 2) for array in calibrated)
     rule = tune(calibrated, (1, 5))
-    review = tuning.tune_review(seen, rule.choose(seen), Targets.of(seen_truth), 0.9)
-    chosen = rule.choose(new)
-    answered = ~review.needed(new, chosen)
+    texts, labels = np.nonzero(chosen := rule.choose(seen))
+    sure, right = confidence(seen, chosen)[texts], seen_truth[texts, labels]
+    below = least_confidence(sure, right, np.ones(len(texts)), 0.9)
+    answered = confidence(new, chosen := rule.choose(new)) >= below
     assert 0.05 < answered.mean() < 0.9
     assert (chosen & new_truth)[answered].sum() / chosen[answered].sum() > 0.89
 
