@@ -83,6 +83,7 @@ class SvmSettings:
     label_aware: Annotated[
         bool, setting("trust the terms that shift a label's odds, and those of its name")
     ] = False
+    wide_size: Annotated[int | None, setting("most bytes of its terms and weights", 1)] = None
 
 
 @dataclass(frozen=True)

@@ -47,19 +47,29 @@ def save(model: Model, given: Iterable[str], folder: Path) -> None:
     from filelock import FileLock
 
     check_destination(folder)
-    description, arrays = stored.flatten(model, list(given))
-    weights = safetensors.numpy.save(arrays)
-    name = _name_for(weights)
-    description = {"mlclf_format": FORMAT, "weights": name} | description
-    text = json.dumps(description, ensure_ascii=False, indent=1)
+    name, weights, description = _contents(model, given)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / _LOCK):  # or one save could delete the weights that another names
-        for path, content in (folder / name, weights), (folder / DESCRIPTION, text.encode()):
+        for path, content in (folder / name, weights), (folder / DESCRIPTION, description):
             with atomic_write(path) as file:
                 file.write(content)
         for path in files(folder)[1:]:
             if path.name != name:
                 path.unlink()
+
+
+def size(model: Model, given: Iterable[str]) -> int:
+    """The bytes of the folder that `save` would write."""
+    return sum(map(len, _contents(model, given)[1:]))
+
+
+def _contents(model: Model, given: Iterable[str]) -> tuple[str, bytes, bytes]:
+    """The name of its weights file, that file, and its description."""
+    description, arrays = stored.flatten(model, list(given))
+    weights = safetensors.numpy.save(arrays)
+    name = _name_for(weights)
+    description = {"mlclf_format": FORMAT, "weights": name} | description
+    return name, weights, json.dumps(description, ensure_ascii=False, indent=1).encode()
 
 
 def load(folder: Path, device: str = "auto") -> tuple[Model, dict[str, Any]]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
@@ -39,3 +40,13 @@ def test_dense_and_sparse_weights_give_the_same_logits(train_data, test_data):
     many = scorer.logits(model.read(texts * 2))
     assert vars(scorer)["_dense"] is not None
     np.testing.assert_allclose(few, many[: len(texts)], atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 3_000, 20_000])
+def test_the_wide_path_keeps_to_its_size(train_data, test_data, size):
+    model = TextClassifier("linear", wide_size=size, folds=1).fit(train_data)
+    (scorer,) = model.model_.scorers
+    arrays = [*scorer.arrays.values(), *(vocabulary.keys for vocabulary in scorer.vocabularies)]
+    taken = sum(array.nbytes for array in arrays) - scorer.arrays["intercepts"].nbytes
+    assert size * 0.99 - 1 <= taken <= size
+    assert (model.score(test_data) > 0.75) == (size > 1)

@@ -1,5 +1,6 @@
 """A linear SVM per label on tf-idf: the `linear` baseline, and a network's wide path."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -14,7 +15,8 @@ from mlclf.fitting.members.spec import Fitted
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.stages import Settings, SvmSettings
 from mlclf.fitting.task import Task
-from mlclf.inference.scorers.tfidf import TfidfScorer
+from mlclf.inference.scorers.tfidf import Tfidf, TfidfScorer
+from mlclf.fitting.pruning import Budget
 from mlclf.kernels.linear import BLOCK, SURE, fit_blocks
 from mlclf.threads import set_threads
 from optimizers import Real
@@ -39,13 +41,22 @@ class SvmSpec(NgramSpec):
         return {"svm": settings.svm}
 
     def fit(self, task: Task, monitor: Monitor) -> Fitted:
-        tfidf, hints = self.learn_tfidf(task), None
-        x = tfidf.transform(task.train.corpus)
+        tfidf = self.learn_tfidf(task)
+        x, weights = self._solve(tfidf, task)
+        size = Budget(self.svm.wide_size or math.inf, self.precision, weights.shape[1])
+        if not size.holds(weights):
+            # The terms that stay are solved again, to make up for those that go.
+            tfidf = tfidf.only(size.best_terms(weights, x))
+            x, weights = self._solve(tfidf, task)
+            weights = size.best_weights(weights, x)
+        return Fitted(TfidfScorer.of(tfidf, weights, self.precision), self)
+
+    def _solve(self, tfidf: Tfidf, task: Task) -> tuple[sparse.csr_array, sparse.csr_array]:
+        x, hints = tfidf.transform(task.train.corpus), None
         if self.svm.label_aware:
             hints = tfidf.transform(task.names)
             hints.data[hints.indices == x.shape[1] - 1] = 0
-        weights = fit_svms(x, task.train.targets, self.svm, self.seed, hints)
-        return Fitted(TfidfScorer.of(tfidf, weights, self.precision), self)
+        return x, fit_svms(x, task.train.targets, self.svm, self.seed, hints)
 
 
 def fit_svms(

@@ -26,6 +26,12 @@ class Tfidf:
         self.vocabularies = vocabularies
         self.idf = idf.astype(np.float32)
 
+    def only(self, kept: np.ndarray) -> "Tfidf":
+        """With the terms that are true here, and only the views that still have some."""
+        by_view = np.split(kept, np.cumsum([len(v) for v in self.vocabularies])[:-1])
+        vocabularies = [v.only(own) for v, own in zip(self.vocabularies, by_view, strict=True)]
+        return Tfidf(list(filter(len, vocabularies)) or vocabularies[:1], self.idf[kept])
+
     def blocks(self, corpus: Corpus) -> list[tuple[int, sparse.csr_array]]:
         """Each view's first column, and its part of the matrix."""
         lengths = np.array([_EMPHASIS.get(v.view, 1.0) for v in self.vocabularies])
