@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlclf.catalog import DEFAULT_MODEL
 from mlclf.data.examples import Examples, Texts, as_texts
+from mlclf.data.options import Layout
 from mlclf.data.targets import in_form
 from mlclf.evaluation import evaluate as evaluation
 from mlclf.evaluation.metrics import turned
@@ -66,7 +67,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """
         given = configuration.check(self.model, self._settings)
         examples = Examples.of(texts, labels, sample_weight)
-        return self.adopt(pipeline.fit(*pipeline.prepare(self.model, given, examples, as_dev(dev))))
+        return self.adopt(
+            pipeline.fit(*pipeline.prepare(self.model, given, examples, as_dev(dev, examples)))
+        )
 
     def adopt(self, model: Model) -> Self:
         """Become the face of a trained model."""
@@ -75,12 +78,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def answer(self, texts: Texts) -> Answers:
         """Scores, labels and flags, all in one pass."""
-        return trained(self).answer(as_texts(texts))
+        model = trained(self)
+        return model.answer(as_texts(texts, model.layout))
 
     def predict(self, texts: Texts) -> Any:
         """Each text's labels, in the form that `fit` was given."""
         model, lists, cut = trained(self), [], 0
-        for answers in model.stream(as_texts(texts)):
+        for answers in model.stream(as_texts(texts, model.layout)):
             lists += answers.labels
             cut += int(answers.cut.sum())
         note_unread(len(lists), cut)
@@ -100,7 +104,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def score(self, texts: Texts, labels: Any = None, sample_weight: Any = None) -> float:
         """The `metric` setting's figure, micro-F1 by default. Hamming loss is given as 1 - loss."""
         model = trained(self)
-        totals = evaluation.tally(model, Examples.of(texts, labels, sample_weight)).totals
+        totals = evaluation.tally(model, examples_for(model, texts, labels, sample_weight)).totals
         return turned(model.decisions.metric, float(totals.figure(model.decisions.metric)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -138,8 +142,12 @@ def load(folder: str | os.PathLike[str], device: str = "auto") -> TextClassifier
 def evaluate(
     classifier: TextClassifier, texts: Texts, labels: Any = None, sample_weight: Any = None
 ) -> dict[str, Any]:
-    """The overall figures by name, with `texts`, `unseen_labels` and `per_label`."""
-    model, examples = trained(classifier), Examples.of(texts, labels, sample_weight)
+    """The overall figures by name, with `texts`, `unseen_labels` and `per_label`.
+
+    Where labels have parents, there is `per_level` too.
+    """
+    model = trained(classifier)
+    examples = examples_for(model, texts, labels, sample_weight)
     return evaluation.summarize(model, evaluation.tally(model, examples))
 
 
@@ -161,7 +169,7 @@ def retune(
     `metric`, `min_labels`, `max_labels` and `label_weights`. Its training texts are skipped.
     """
     model, changed = trained(classifier), check(settings, [DecisionSettings])
-    decisions, examples = replace(model.decisions, **changed), Examples.of(texts, labels)
+    decisions, examples = replace(model.decisions, **changed), examples_for(model, texts, labels)
     target = retuning.review_target(model, min_precision, label_precision, review)
     retuned, summary = retuning.retune(model, examples, decisions, target)
     classifier.set_params(**changed).adopt(retuned)
@@ -173,8 +181,13 @@ def trained(classifier: TextClassifier) -> Model:
     return classifier.model_
 
 
-def as_dev(dev: Any) -> Examples | None:
+def examples_for(model: Model, texts: Texts, labels: Any, row_weights: Any = None) -> Examples:
+    return Examples.of(texts, labels, row_weights, model.layout or Layout())
+
+
+def as_dev(dev: Any, like: Examples) -> Examples | None:
     """From a `Dataset`, or a pair of texts and labels."""
     if dev is None:
         return None
-    return Examples.of(*dev) if isinstance(dev, tuple | list) else Examples.of(dev)
+    given = dev if isinstance(dev, tuple | list) else [dev]
+    return Examples.of(*given, like=like.layout or Layout())  # type: ignore[misc]

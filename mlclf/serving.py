@@ -12,12 +12,14 @@ from typing import Annotated, Any
 import orjson
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import mlclf
 from mlclf.classifier import TextClassifier
+from mlclf.data.examples import as_texts
 from mlclf.data.writers import JsonWriter
+from mlclf.errors import InputError
 from mlclf.inference.model import Answers
 from mlclf.inference.predictions import answer_columns
 from mlclf.threads import share_threads
@@ -25,12 +27,15 @@ from mlclf.threads import share_threads
 _BY_TEXT = "scores", "chosen", "unknown", "review", "cut"
 _FEW_SCORES = 10_000  # writing more on the event loop would hold up every other request
 
+# With a constraint, pydantic also refuses lone surrogates, which no answer could echo.
+Text = Annotated[str, Field(min_length=0)]
+Row = Annotated[dict[Text, Text | StrictBool | StrictInt | float | None], Field(max_length=1000)]
+
 
 class Query(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    # With a constraint, pydantic also refuses lone surrogates, which no answer could echo.
-    texts: list[Annotated[str, Field(min_length=0)]] = Field(fail_fast=True)
+    texts: list[Text | Row] = Field(fail_fast=True, description="Texts, or rows by column name.")
     top: StrictInt | None = Field(None, ge=1, description="Give only this many scores, or spans.")
 
     @model_validator(mode="before")
@@ -62,18 +67,24 @@ def create_app(classifier: TextClassifier, max_batch: int, max_body: int) -> Fas
     app.exception_handler(RequestValidationError)(_refuse)
     batcher, explaining = _Batcher(classifier, max_batch), asyncio.Lock()
     classes = list(map(str, classifier.model_.classes))
-    classifier.answer(["预热 warm-up"])  # or the first caller would wait for the kernels to load
+    classifier.model_.answer(
+        ["预热 warm-up"]
+    )  # or the first caller would wait for the kernels to load
 
     def texts_of(query: Query) -> list[str]:
         if len(query.texts) > max_batch:
             raise HTTPException(413, f"Send at most {max_batch:,} texts; got {len(query.texts):,}.")
-        return query.texts
+        try:
+            return as_texts(query.texts, classifier.model_.layout)
+        except InputError as error:
+            raise HTTPException(422, str(error)) from None
 
     @app.post("/predict", response_model=Predictions)
     async def predict(query: Query) -> Response:
         """Each text's labels and scores, as `mlclf predict` gives them."""
-        answers = await batcher.answer(texts_of(query))
-        rows = partial(_rows, query.texts, answers, classes, query.top)
+        texts = texts_of(query)
+        answers = await batcher.answer(texts)
+        rows = partial(_rows, texts, answers, classes, query.top)
         large = answers.scores.size > _FEW_SCORES
         return _json({"predictions": await asyncio.to_thread(rows) if large else rows()})
 

@@ -44,10 +44,10 @@ def evaluate(
     if as_json:
         print_json(figures)
         return
-    labels = figures.pop("per_label")
     del figures["unseen_labels"]
-    print_table(list(labels[0]), (list(label.values()) for label in labels))
-    print()
+    for rows in filter(None, [figures.pop("per_label"), figures.pop("per_level", None)]):
+        print_table(list(rows[0]), (list(row.values()) for row in rows))
+        print()
     if curve := figures.pop("review_curve", None):
         print_table(list(curve[0]), (list(point.values()) for point in curve), left=())
         print()

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from mlclf.cli.app import command
-from mlclf.cli.options import AsJson, ModelFolder
+from mlclf.cli.options import AsJson, Cells, ModelFolder, given_texts
 from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
 from mlclf.errors import InputError
@@ -25,6 +25,7 @@ def explain(
         str | None, Argument(help="Texts to find each label's keywords in; - for standard input.")
     ] = None,
     text: Annotated[list[str] | None, Option(help="A text to explain. May be repeated.")] = None,
+    cells: Cells = None,
     label: Annotated[
         list[str] | None, Option(help="Explain this label, predicted or not. May be repeated.")
     ] = None,
@@ -47,7 +48,8 @@ def explain(
 
         check_output(report, SUFFIXES, [file or "-"])
     classifier = mlclf.load(model)
-    texts = text or read_texts(file, reading.like(classifier.model_.layout))
+    layout = classifier.model_.layout
+    texts = given_texts(text, cells, layout) if text else read_texts(file, reading.like(layout))
     asked = [label] * len(texts) if label else None
     keywords, reported, rows = Keywords(), [], []
     too_long = 0

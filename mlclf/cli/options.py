@@ -10,7 +10,8 @@ from mlclf.cli.reading import Reading
 from mlclf.errors import InputError
 
 if TYPE_CHECKING:
-    from mlclf.data import Dataset
+    from mlclf.data import Dataset, Layout
+    from mlclf.data.row_text import RowText
 
 TrainFile = Annotated[
     str, Argument(help="Labelled texts: a file, a folder, or - for standard input.")
@@ -32,6 +33,10 @@ Metric = Annotated[
 Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A setting that `mlclf models NAME` lists."),
+]
+Cells = Annotated[
+    list[str] | None,
+    Option("--cell", metavar="COLUMN=VALUE", help="With --text, a feature column's value."),
 ]
 
 
@@ -61,6 +66,23 @@ class Training:
 
     def validation(self, reading: Reading, like: "Dataset") -> "Dataset | None":
         return None if self.dev is None else reading.dataset(self.dev, like.layout)
+
+
+def given_texts(
+    texts: list[str], cells: list[str] | None, layout: "Layout | None"
+) -> list["RowText"]:
+    """The texts of --text, each with the features of --cell."""
+    from mlclf.data.row_text import with_columns
+
+    wanted = layout.feature_columns if layout else ()
+    columns = {name: value for name, _, value in (cell.partition("=") for cell in cells or ())}
+    for name in columns.keys() - wanted:
+        raise InputError(f"The model uses no column {name!r}. It uses {list(wanted) or 'none'}.")
+    for name in (name for name in wanted if name not in columns):
+        raise InputError(
+            f"The model uses {name!r} beside the text. Add --cell {name}=VALUE; it may be blank."
+        )
+    return [with_columns(text, columns) for text in texts]
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:

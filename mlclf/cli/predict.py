@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mlclf.cli.app import command
+from mlclf.cli.options import Cells, given_texts
 from mlclf.cli.reading import Reading
 from mlclf.errors import InputError
 
@@ -19,6 +20,7 @@ def predict(
         str | None, Argument(help="A table, JSON, or one text per line; - for standard input.")
     ] = None,
     text: Annotated[list[str] | None, Option(help="A text to label. May be repeated.")] = None,
+    cells: Cells = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="A .jsonl, .csv, .tsv or .xlsx file; else standard output."),
@@ -41,7 +43,9 @@ def predict(
     check_rows_output(output, inputs)  # before the model takes its time to load
     trained, _ = storage.load(model, device)  # no classifier: scikit-learn is slow to import
     if text:
-        table, columns = Table("--text", "given", [{"text": one} for one in text]), ["text"]
+        rows = [{"text": one, **one.columns} for one in given_texts(text, cells, trained.layout)]
+        table, columns = Table("--text", "given", rows), ["text"]
+        table.features = {name: name for name in table.columns[1:]}
     else:
         table, columns = open_texts(file or "-", reading.like(trained.layout))
     count = write_predictions(trained, table, columns, output, top, inputs)

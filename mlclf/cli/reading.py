@@ -1,5 +1,6 @@
 """The options shared by every command that reads a data file."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -69,3 +70,10 @@ class Reading:
         from mlclf.data import read_dataset
 
         return read_dataset(path, self.like(layout))
+
+    def datasets(
+        self, paths: list[str], layout: "Layout | None" = None, known: Sequence[Any] = ()
+    ) -> "Dataset":
+        from mlclf.data import read_datasets
+
+        return read_datasets(paths, self.like(layout), known)

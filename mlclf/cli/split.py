@@ -91,7 +91,7 @@ def _stale_parts(folder: Path, paths: list[Path], source: str, records: "Records
     def repeats_rows(path: Path) -> bool:
         try:
             table, columns = open_texts(path, ReadOptions(remembered=records.dataset.layout))
-            own = row_texts(list(table.rows), columns, table.name)
+            own = row_texts(list(table.rows), columns, table)
         except InputError:
             return False
         return 2 * sum(text in texts for text in own) >= len(own)

@@ -19,6 +19,10 @@ from mlclf.errors import InputError
 log = logging.getLogger(__name__)
 
 
+class NoLabelsError(InputError):
+    """No column of a table could hold labels."""
+
+
 def asked_columns(table: Table, asked: Sequence[str]) -> list[str]:
     """The columns that a user names. A name that the header repeats means all of them."""
     found = []
@@ -34,14 +38,21 @@ def asked_columns(table: Table, asked: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def feature_columns(table: Table, options: ReadOptions) -> dict[str, str | None]:
-    """Each feature's column. One that a model remembers may be missing, and is then empty."""
-    if options.feature_columns or not options.remembered:
-        return {column: column for column in asked_columns(table, options.feature_columns)}
-    found = {name: _find(table, name) for name in options.remembered.feature_columns}
-    if missing := [name for name, column in found.items() if column is None]:
-        log.info(f"{table.name} lacks {quoted(missing)}, which the model uses beside the text.")
-    return found
+def has_column(table: Table, wanted: str) -> bool:
+    return bool(names.locate(wanted, table.columns)) or _reaches(table, wanted)
+
+
+def feature_columns(table: Table, options: ReadOptions) -> dict[str, str]:
+    """Each feature's column: those that a model remembers, and any others that are asked for."""
+    remembered = options.remembered.feature_columns if options.remembered else ()
+    found = {name: column for name in remembered if (column := _find(table, name))}
+    if missing := [name for name in remembered if name not in found]:
+        raise InputError(
+            f"{table.name} lacks {quoted(missing)}, which the model uses beside the text. "
+            f"Add it, with blank cells where it is not known. {_listing(table)}"
+        )
+    asked = asked_columns(table, options.feature_columns)
+    return found | {column: column for column in asked if column not in found.values()}
 
 
 def text_columns(table: Table, options: ReadOptions, taken: Collection[str | None]) -> list[str]:
@@ -58,17 +69,18 @@ def text_columns(table: Table, options: ReadOptions, taken: Collection[str | Non
 
 
 def label_columns(
-    table: Table, rows: Sequence[Row], layout: Layout | None, taken: Collection[str | None]
+    table: Table, rows: Sequence[Row], options: ReadOptions, taken: Collection[str | None]
 ) -> list[str]:
     """The labels' columns, when the user has named none."""
     free = [column for column in _free(table, taken) if _key(table, column) not in names.ID]
     if table.named:
         free = [c for c in free if c != names.unnamed(table.columns.index(c))]
-    if found := _remembered_labels(table, rows, layout or Layout(), free):
+    if found := _remembered_labels(table, rows, options, free):
         return found
     if hinted := [column for column in table.hints.labels if column not in taken]:
         return _hinted_labels(table, rows, hinted, free)
-    return _evident_labels(table, rows, free) or _only_other_column(table, free)
+    flags = flag_columns(rows, free) if options.flags_are_labels else []
+    return _evident_labels(table, rows, free) or flags or _only_other_column(table, free)
 
 
 def quoted(columns: Sequence[str]) -> str:
@@ -147,7 +159,7 @@ def _is_title(table: Table, column: str, free: list[str]) -> bool:
     content = Content(table, column)
     tiers = names.LABELS[:2] if key in names.KNOWN else names.LABELS
     labels_elsewhere = any(names.stem(other) in usual for other in free for usual in tiers)
-    labels_elsewhere = labels_elsewhere or len(_flag_columns(table.head, free)) > 1
+    labels_elsewhere = labels_elsewhere or len(flag_columns(table.head, free)) > 1
     return content.has_words and (labels_elsewhere or content.is_prose or not content.is_names)
 
 
@@ -164,17 +176,20 @@ def _wordiest(table: Table, free: list[str]) -> list[str]:
 
 
 def _remembered_labels(
-    table: Table, rows: Sequence[Row], layout: Layout, free: list[str]
+    table: Table, rows: Sequence[Row], options: ReadOptions, free: list[str]
 ) -> list[str]:
+    layout = options.remembered or Layout()
     found = [column for name in layout.label_columns if (column := _find(table, name))]
     if not found or any(column in table.columns and column not in free for column in found):
         return []
     if table.hints.labels and set(found) <= set(table.columns) and not _filled(rows, found):
         return []
+    if options.flags_are_labels and flag_columns(rows, found) == found:
+        return flag_columns(rows, free)
     if len(layout.label_columns) > 1 and holds_flags(column_values(rows, found[0])):
-        if unused := [c for c in _flag_columns(rows, free) if c not in found]:
+        if unused := [c for c in flag_columns(rows, free) if c not in found]:
             log.info(f"The model has no label {quoted(unused)}. To read it, use --label-column.")
-        return found if len(found) > 1 else []
+        return found
     if not table.named:
         return found if all(Content(table, column).is_names for column in found) else []
     if len({names.stem(name) for name in layout.label_columns}) > 1:
@@ -211,7 +226,7 @@ def _evident_labels(table: Table, rows: Sequence[Row], free: list[str]) -> list[
             raise _in_doubt(table, "label", columns + likely)
         if tier:
             return _leaves(table, columns) + _run_on(table, rows, columns[-1])
-    flags = _flag_columns(rows, free)
+    flags = flag_columns(rows, free)
     similar = [column for column in free if names.LABEL_ENDING.fullmatch(names.stem(column))]
     likely = _agreeing(table, likely) or _agreeing(table, similar)
     if len(flags) > 1:
@@ -254,7 +269,7 @@ def _filled(rows: Sequence[Row], columns: list[str]) -> list[str]:
     return [c for c in columns if any(as_text(row.get(c)).strip() for row in rows)]
 
 
-def _flag_columns(rows: Sequence[Row], columns: list[str]) -> list[str]:
+def flag_columns(rows: Sequence[Row], columns: list[str]) -> list[str]:
     return [column for column in columns if holds_flags(row.get(column) for row in rows)]
 
 
@@ -308,7 +323,7 @@ def _listing(table: Table) -> str:
 
 def _in_doubt(table: Table, role: str, candidates: Sequence[str]) -> InputError:
     cause = f"could be {printable(' or '.join(candidates))}" if candidates else "was not found"
-    return InputError(
+    return (InputError if candidates or role != "label" else NoLabelsError)(
         f"{table.name}: the {role} column {cause}. {_listing(table)} "
         f"Give its name or number with --{role}-column."
     )

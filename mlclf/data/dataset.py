@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import TypeVar
 
 from mlclf.data.options import Layout
+from mlclf.data.row_text import columns_of, with_columns
 
 Labels = tuple[str, ...]
+Origin = tuple[str, int]  # a file, and the line of it that a row starts on
 Item = TypeVar("Item")
 
 
@@ -24,6 +26,15 @@ class Dataset:
     weights: list[float] | None = None
     features: dict[str, list[str]] = field(default_factory=dict)  # by column, each row's cell
     layout: Layout | None = field(default=None, compare=False)  # how its file was read
+    # For each row of 0/1 columns or yes/no answers, the labels that its file asks about.
+    asked: list[Labels | None] | None = field(default=None, compare=False)
+    origins: list[Origin | None] | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.features:
+            rows = zip(self.texts, *self.features.values(), strict=True)
+            cells = ((text, dict(zip(self.features, own, strict=True))) for text, *own in rows)
+            self.texts = [t if columns_of(t) == own else with_columns(t, own) for t, own in cells]
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -51,6 +62,8 @@ class Dataset:
             None if self.weights is None else pick(self.weights),
             {column: pick(cells) for column, cells in self.features.items()},
             self.layout,
+            None if self.asked is None else pick(self.asked),
+            None if self.origins is None else pick(self.origins),
         )
 
     @staticmethod
@@ -68,6 +81,7 @@ class Dataset:
             return [value for column, part in pairs for value in column or [default] * len(part)]
 
         names = dict.fromkeys(chain.from_iterable(part.features for part in parts))
+        layout = next((part.layout for part in parts if part.layout), None)
         return Dataset(
             [text for part in parts for text in part.texts],
             [labels for part in parts for labels in part.labels],
@@ -75,7 +89,9 @@ class Dataset:
             join([part.unjudged for part in parts], ()),
             join([part.weights for part in parts], 1.0),
             {name: join([part.features.get(name) for part in parts], "") or [] for name in names},
-            next((part.layout for part in parts if part.layout), None),
+            layout and replace(layout, feature_columns=tuple(names)),
+            join([part.asked for part in parts], None),
+            join([part.origins for part in parts], None),
         )
 
     def fingerprint(self) -> str:

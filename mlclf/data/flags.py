@@ -24,6 +24,7 @@ class Judgements(NamedTuple):
     unjudged: list[Labels] | None
     blank: list[int]  # rows with empty cells, which may mean "no label" or "not labelled yet"
     pending: list[int]  # rows that are plainly not labelled yet
+    asked: Labels | None = None  # if the cells are yes or no, the labels that they are about
 
 
 def spelling(value: Any) -> str:
@@ -74,9 +75,10 @@ def flagged_labels(columns: Mapping[str, Sequence[Any]], blank_is_no: bool = Fal
             unsure.append([name if cell in open_cells else "" for cell in values])
     labels, unjudged = _by_row(chosen), _by_row(unsure)
     pending = [row for row, names in enumerate(unjudged) if len(names) == len(cells)]
+    asked = tuple(map(clean_label, cells))
     if has_noes:
-        return Judgements(labels, unjudged or None, [], sorted({*pending, *empty}))
-    return Judgements(labels, unjudged or None, empty, pending)
+        return Judgements(labels, unjudged or None, [], sorted({*pending, *empty}), asked)
+    return Judgements(labels, unjudged or None, empty, pending, asked)
 
 
 def _by_row(columns: list[list[str]]) -> list[Labels]:

@@ -83,17 +83,18 @@ def _listed_labels(
         cell: () if cell in pending else cut(content) if isinstance(content, str) else content
         for cell, content in contents.items()
     }
-    labels, unjudged = _judge(_vectors(items, counts, cells))
+    labels, unjudged, asked = _judge(_vectors(items, counts, cells))
     check_label_count(len(set().union(*labels.values())))
     if options.label_names is not None:
         labels, unjudged = (name_ids(names, options.label_names) for names in (labels, unjudged))
+        asked = None  # a file of ids has a place for every label
 
     def rows_with(some: set[Any]) -> list[int]:
         return [row for row, cell in enumerate(cells) if cell in some] if some else []
 
     by_row = [unjudged.get(cell, ()) for cell in cells] if any(unjudged.values()) else None
     found = Judgements(
-        [labels[cell] for cell in cells], by_row, rows_with(blank), rows_with(pending)
+        [labels[cell] for cell in cells], by_row, rows_with(blank), rows_with(pending), asked
     )
     return found, marks
 
@@ -177,8 +178,10 @@ def _vector_mark(item: Any) -> Any:
     return "?" if spelling(item) in ("", "none", "null") else item
 
 
-def _judge(items: Mapping[Any, Sequence[Any]]) -> tuple[dict[Any, Labels], dict[Any, Labels]]:
-    """Each cell's labels, and those that it leaves unjudged.
+def _judge(
+    items: Mapping[Any, Sequence[Any]],
+) -> tuple[dict[Any, Labels], dict[Any, Labels], Labels | None]:
+    """Each cell's labels, those that it leaves unjudged, and any that all cells are about.
 
     Where objects say no to some labels, one that an object leaves out was not asked about.
     """
@@ -196,7 +199,9 @@ def _judge(items: Mapping[Any, Sequence[Any]]) -> tuple[dict[Any, Labels], dict[
         labels[cell] = tuple(name for name, yes in said[cell].items() if yes)
     known = dict.fromkeys(name for verdicts in said.values() for name in verdicts)
     left_out = None if any(False in verdicts.values() for verdicts in said.values()) else False
-    return labels, {
+    unjudged = {
         cell: tuple(name for name in known if verdicts.get(name, left_out) is None)
         for cell, verdicts in said.items()
     }
+    listed = any(labels[cell] for cell in labels.keys() - said.keys())
+    return labels, unjudged, tuple(known) if left_out is None and not listed else None

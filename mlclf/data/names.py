@@ -60,6 +60,11 @@ def stem(name: str) -> str:
     return key(name).rstrip(".0123456789一二三四五")
 
 
+def names_labels(column: str) -> bool:
+    """Whether a column is called "labels" or the like, and so is not named after one label."""
+    return any(stem(column) in usual for usual in LABELS)
+
+
 def unnamed(index: int) -> str:
     return f"column_{index + 1}"
 

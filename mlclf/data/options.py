@@ -1,8 +1,9 @@
 """What a user may say about a file. Whatever is left out is worked out from the file."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 BlankLabels = Literal["none", "unlabelled"]
 
@@ -19,6 +20,13 @@ class Layout:
     def __post_init__(self) -> None:
         for name in "text_columns", "label_columns", "feature_columns":  # JSON gives lists
             object.__setattr__(self, name, tuple(getattr(self, name)))
+
+    def knowing(self, labels: Sequence[Any]) -> "Layout":
+        """If each label had a 0/1 column, then a later file may have one for any of these."""
+        known = dict.fromkeys(map(str, labels))
+        if known.keys().isdisjoint(self.label_columns):
+            return self
+        return replace(self, label_columns=tuple(dict.fromkeys(self.label_columns) | known))
 
 
 @dataclass(frozen=True)
@@ -39,3 +47,4 @@ class ReadOptions:
     weight_column: str | None = None
     feature_columns: tuple[str, ...] = ()  # categories or numbers to use beside the text
     remembered: Layout | None = None  # a model's layout, which the options above override
+    flags_are_labels: bool = False  # whether a 0/1 column is a label's, even a lone or a new one

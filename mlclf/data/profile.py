@@ -9,3 +9,4 @@ class Profile(NamedTuple):
     length: float  # mean tokens a text, counting Chinese by the character
     chinese: float  # share of those tokens
     exclusive: bool  # whether every text has exactly one label
+    columns: tuple[str, ...] = ()  # the features beside the text

@@ -15,9 +15,11 @@ from mlclf.data.flags import Judgements, flagged_labels, holds_flags
 from mlclf.data.formats import open_table
 from mlclf.data.label_cells import joined_columns
 from mlclf.data.labels import as_text, as_texts
+from mlclf.data.names import names_labels
 from mlclf.data.options import Layout, ReadOptions
+from mlclf.data.row_text import RowText, columns_of
 from mlclf.data.separators import remembered_separator
-from mlclf.data.table import Formula, Row, Table, column_values, draw
+from mlclf.data.table import Formula, NumberedRow, Row, Table, column_values, draw
 from mlclf.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -46,14 +48,15 @@ def read_dataset(source: Any, options: ReadOptions = DEFAULTS) -> Dataset:
 def read_texts(source: Any, options: ReadOptions = DEFAULTS) -> list[str]:
     """The texts in a source that needs no labels, one for each row, blank ones too."""
     table, columns = open_texts(source, options)
-    texts = row_texts(list(table.rows), columns, table.name)
+    texts = row_texts(list(table.rows), columns, table)
     report_reading(table, len(texts), columns)
     return texts
 
 
 def report_reading(table: Table, rows: int, text_columns: Sequence[str], *notes: str) -> None:
     """The one line that says how a source was read."""
-    parts = [f"{rows:,} rows", f"text from {quoted(text_columns)}", *notes]
+    beside = [f"features from {quoted(list(table.features.values()))}"] * bool(table.features)
+    parts = [f"{rows:,} rows", f"text from {quoted(text_columns)}", *beside, *notes]
     log.info(f"Read {table}: {'; '.join(parts)}.")
 
 
@@ -66,27 +69,26 @@ def open_texts(source: Any, options: ReadOptions = DEFAULTS) -> tuple[Table, lis
     return table, text_columns(table, options, taken=table.features.values())
 
 
-def row_texts(rows: Sequence[Row], columns: Sequence[str], name: str) -> list[str]:
-    """Each row's text: its text columns, trimmed, on a line each."""
-    parts = [_trimmed(rows, column, name) for column in columns]
-    if len(parts) == 1:
+def row_texts(rows: Sequence[Row], columns: Sequence[str], table: Table) -> list[str]:
+    """Each row's text: its text columns, trimmed, on a line each. It carries any features."""
+    parts = [_trimmed(rows, column, table.name) for column in columns]
+    if len(parts) == 1 and not table.features:
         return parts[0]
-    return ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
-
-
-def row_features(table: Table, rows: Sequence[Row]) -> dict[str, list[str]]:
-    """Some of a table's rows as `Dataset.features` holds them."""
-    return {
-        name: _trimmed(rows, column, table.name) if column else [""] * len(rows)
-        for name, column in table.features.items()
-    }
+    features = {name: _trimmed(rows, own, table.name) for name, own in table.features.items()}
+    return [
+        RowText.joining(own, {name: cells[row] for name, cells in features.items()})
+        for row, own in enumerate(zip(*parts, strict=True))
+    ]
 
 
 def read_records(source: Any, options: ReadOptions = DEFAULTS) -> Records:
     """Like `read_dataset`, and keep each row's other columns."""
+    return records_of(open_table(source, options, labelled=True), options)
+
+
+def records_of(table: Table, options: ReadOptions) -> Records:
     if options.blank_labels not in (None, "none", "unlabelled"):
         raise InputError(f"blank_labels is 'none' or 'unlabelled', not {options.blank_labels!r}.")
-    table = open_table(source, options, labelled=True)
     rows = list(table.rows)
     notes = cleaning.drop_totals(rows)
     if not rows:
@@ -95,13 +97,15 @@ def read_records(source: Any, options: ReadOptions = DEFAULTS) -> Records:
     if table.form not in ("CSV", "TSV"):  # a column may first turn up late
         table.columns = list(dict.fromkeys(chain.from_iterable(rows)))
     for_text, for_labels, for_weights = _roles(table, rows, options)
-    texts = row_texts(rows, for_text, table.name)
+    texts = row_texts(rows, for_text, table)
     cells = {column: _cells(rows, column, table.name) for column in for_labels}
-    features = row_features(table, rows)
+    features = {name: [columns_of(text)[name] for text in texts] for name in table.features}
     try:
         found, separator, how = _judgements(table, cells, texts, options)
         layout = Layout(tuple(for_text), tuple(for_labels), separator, tuple(features))
         data = Dataset(texts, found.labels, [], found.unjudged, None, features, layout)
+        data.asked = None if found.asked is None else [found.asked] * len(rows)
+        data.origins = [(table.name, r.line) if isinstance(r, NumberedRow) else None for r in rows]
         kept, unlabelled = cleaning.sort_rows(table, rows, data, found, options.blank_labels, notes)
         if len(kept) < len(rows):
             data = data.take(kept)
@@ -135,7 +139,7 @@ def _roles(
     if both := [column for column in labels if column in taken]:
         raise InputError(f"{both[0]!r} cannot hold the labels and a feature or the weights too.")
     texts = text_columns(table, options, [*taken, *labels])
-    return texts, labels or label_columns(table, rows, options.remembered, taken + texts), weights
+    return texts, labels or label_columns(table, rows, options, taken + texts), weights
 
 
 def _cells(rows: Sequence[Row], column: str, name: str, plain: bool = False) -> list[Any]:
@@ -164,7 +168,7 @@ def _judgements(
 ) -> tuple[Judgements, str | None, str]:
     """What the label cells say, the separator to remember, and a phrase on how they were read."""
     columns = list(cells)
-    if len(columns) > 1 and any(map(holds_flags, cells.values())):
+    if _named_after_labels(table, columns, options) and any(map(holds_flags, cells.values())):
         cleaning.clear_footnotes(cells, texts)
         found = flagged_labels(cells, blank_is_no=options.blank_labels == "none")
         return found, None, f"labels from the 0/1 columns {quoted(columns)}"
@@ -177,6 +181,15 @@ def _judgements(
     how = f"labels from {quoted(columns)}" + (f", split at {''.join(marks)!r}" if marks else "")
     how += f", named by {options.label_names}" if options.label_names else ""
     return found, options.label_separator or remembered_separator(marks, found.labels), how
+
+
+def _named_after_labels(table: Table, columns: list[str], options: ReadOptions) -> bool:
+    """A lone column of 0 and 1 holds two classes, unless it is known to be one label of many."""
+    if len(columns) > 1:
+        return True
+    earlier = options.remembered.label_columns if options.remembered else ()
+    among_others = options.flags_are_labels or (len(earlier) > 1 and columns[0] in earlier)
+    return among_others and table.named and not names_labels(columns[0])
 
 
 def _weights(rows: list[Row], kept: Sequence[int], column: str) -> list[float]:

@@ -19,6 +19,20 @@ class Formula(str):
     """A spreadsheet formula whose value the file does not hold."""
 
 
+class NumberedRow(dict[str, Any]):
+    """A row that knows the line of its file on which it starts."""
+
+    __slots__ = ("line",)
+
+    line: int
+
+
+def numbered(cells: Any, line: int) -> NumberedRow:
+    row = NumberedRow(cells)
+    row.line = line
+    return row
+
+
 def peek(items: Iterable[Item]) -> tuple[list[Item], Iterator[Item]]:
     """The first items, and all the items from the start."""
     items = iter(items)
@@ -60,7 +74,7 @@ class Table:
         self.named = named  # whether the file itself names the columns
         self.details: list[object] = []  # for the line that says how the file was read
         self.hints = Hints()
-        self.features: dict[str, str | None] = {}  # each feature's column, if the table has it
+        self.features: dict[str, str] = {}  # each feature's column
         self.set_rows(rows, columns)
 
     def set_rows(self, rows: Iterable[Row], columns: Iterable[str] = ()) -> None:

@@ -58,14 +58,19 @@ class Targets:
         values, unjudged = self.values[rows], self.unjudged[rows]
         return replace(self, values=values, unjudged=unjudged, row_weights=self.row_weights[rows])
 
-    def under(self, classes: Sequence[Any]) -> "Targets":
-        """With these columns, among which are all of its own. The others are false."""
+    def under(self, classes: Sequence[Any], aliases: Mapping[str, str] | None = None) -> "Targets":
+        """With these columns, among which are its own or what they are aliases of.
+
+        The others are false.
+        """
         column = {name: index for index, name in enumerate(classes)}
+        column |= {alias: column[name] for alias, name in (aliases or {}).items()}
         places = np.arange(len(self.classes)), [column[name] for name in self.classes]
         move = sparse.csr_array(
             (np.ones(len(places[0]), bool), places), (len(places[0]), len(classes))
         )
-        values, unjudged = (self.values @ move).sorted_indices(), self.unjudged @ move
+        values = (self.values @ move).sorted_indices().minimum(1)
+        unjudged = (self.unjudged @ move) > (values > 0)
         return replace(self, values=values, unjudged=unjudged, classes=list(classes))
 
     def first_labels(self, count: int) -> "Targets":

@@ -21,6 +21,14 @@ class LabelError(InputError):
         self.label = label
 
 
+class RowError(InputError):
+    """A row whose labels break the taxonomy, so that a caller can say where it came from."""
+
+    def __init__(self, row: int, fault: str) -> None:
+        super().__init__(f"Row {row + 1} {fault}")
+        self.row, self.fault = row, fault
+
+
 @dataclass(frozen=True)
 class Taxonomy:
     """A child brings its parent, and a text has at most one label of a group."""
@@ -64,30 +72,39 @@ class Taxonomy:
                 known.setdefault(parent)
         return replace(self, names=list(known), parents=parents)
 
+    def spelt(self, name: Any) -> Any:
+        """The name that a label goes by, which may be what it is an alias of."""
+        return self.aliases.get(str(name), name)
+
     @cached_property
     def levels(self) -> np.ndarray:
         """Each label's depth, from 1 for one with no parent."""
         return np.diff(self._lineage.indptr)
 
-    def complete(self, targets: Targets) -> Targets:
+    def complete(self, targets: Targets, asked: np.ndarray | None = None) -> Targets:
         """The targets with each true label's ancestors, and no row that breaks a group.
 
-        A label that is not said to apply is not judged if one of its descendants is not.
+        `asked` [rows, labels] is false where a row's file has no place for a label. That label is
+        not judged, unless its relatives settle it: a no holds for all descendants, and a parent
+        follows its children.
         """
-        if self.parents:
-            known = len(self.names)
-            unseen = sparse.eye_array(len(targets.classes) - known, dtype=bool)
+        if self.parents or asked is not None:
+            unseen = sparse.eye_array(len(targets.classes) - len(self.names), dtype=bool)
             lineage = sparse.block_diag([self._lineage, unseen], format="csr")
-            truth = targets.truth @ lineage
-            unjudged = (targets.unjudged @ lineage) > truth
-            targets = replace(targets, values=truth.astype(np.float32), unjudged=unjudged)
+            truth, unjudged = targets.truth @ lineage, targets.unjudged @ lineage
+            if asked is not None:
+                unsure, leaves = targets.unjudged.toarray(), lineage.sum(axis=0) == 1
+                ruled_out = (asked & ~unsure & ~truth.toarray()) @ lineage.T
+                unsure |= ~asked & leaves
+                unjudged = sparse.csr_array((unsure & ~ruled_out) @ lineage)
+            targets = replace(targets, values=truth.astype(np.float32), unjudged=unjudged > truth)
         for group, columns in self._group_columns.items():
             cells = targets.truth[:, columns]
-            for row in np.flatnonzero(np.diff(cells.indptr) > 1):
-                both = [self.names[column] for column in columns[cells[[row]].indices]]
-                raise InputError(
-                    f"Row {row + 1} has the labels {both}, but their group {group!r} allows one."
-                )
+            if len(rows := np.flatnonzero(np.diff(cells.indptr) > 1)):
+                both = [self.names[column] for column in columns[cells[rows[:1]].indices]]
+                more = f" Later rows that break it: {len(rows) - 1:,}." if len(rows) > 1 else ""
+                fault = f"has the labels {both}, but their group {group!r} allows one.{more}"
+                raise RowError(int(rows[0]), fault)
         return targets
 
     def enforce(self, chosen: np.ndarray, scores: np.ndarray) -> np.ndarray:

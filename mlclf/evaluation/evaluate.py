@@ -35,6 +35,9 @@ def tally(model: Model, examples: Examples) -> Tally:
 def summarize(model: Model, totals: Tally) -> dict[str, Any]:
     unseen = totals.label_names[len(model.classes) :]
     extras = {"texts": totals.texts, "unseen_labels": unseen, "per_label": totals.per_label()}
+    if model.taxonomy.parents:
+        levels = model.taxonomy.including(unseen).levels[: len(totals.label_names)]
+        extras["per_level"] = totals.per_level(levels)
     return totals.figures() | totals.automation.figures() | extras
 
 

@@ -171,6 +171,18 @@ class Tally:
             for label, (hits, true, predicted) in rows
         ]
 
+    def per_level(self, levels: np.ndarray) -> list[dict[str, Any]]:
+        """A row for each depth in a taxonomy, with the figures over its labels."""
+        rows, f1s = [], f1(*self._by_label)
+        for level in np.unique(levels).tolist():
+            own = levels == level
+            hits, true, predicted = self._by_label[:, own].sum(axis=1).tolist()
+            micro = {f"micro_{k}": value for k, value in _quality(hits, true, predicted).items()}
+            macro = {"macro_f1": _share(f1s[own].sum(), self._judged[own].sum())}
+            counts = {"level": level, "labels": int(own.sum()), "support": _whole(true)}
+            rows.append(counts | micro | macro)
+        return rows
+
     def _check(self, targets: Targets, chosen: np.ndarray, scores: np.ndarray) -> None:
         shape = targets.values.shape
         if not shape == chosen.shape == scores.shape == (shape[0], len(self.label_names)):

@@ -2,6 +2,15 @@
 
 from mlclf.explanation.explaining import explain, stream_explanations
 from mlclf.explanation.keywords import Keyword, Keywords
-from mlclf.explanation.records import Explanation, Reason, Span
+from mlclf.explanation.records import ColumnPart, Explanation, Reason, Span
 
-__all__ = ["Explanation", "Keyword", "Keywords", "Reason", "Span", "explain", "stream_explanations"]
+__all__ = [
+    "ColumnPart",
+    "Explanation",
+    "Keyword",
+    "Keywords",
+    "Reason",
+    "Span",
+    "explain",
+    "stream_explanations",
+]

@@ -8,8 +8,9 @@ import numpy as np
 
 from mlclf.classifier import TextClassifier, trained
 from mlclf.data.examples import Texts, as_texts
+from mlclf.data.row_text import columns_of, with_columns
 from mlclf.errors import InputError, unknown
-from mlclf.explanation.records import Explanation, Reason, Span
+from mlclf.explanation.records import ColumnPart, Explanation, Reason, Span
 from mlclf.inference.model import Model
 from mlclf.kernels import tokens
 from mlclf.text.corpus import Corpus
@@ -34,7 +35,8 @@ def stream_explanations(
     classifier: TextClassifier, texts: Texts, labels: Labels | None = None
 ) -> Iterator[Explanation]:
     """The same, a few texts at a time."""
-    model, texts = trained(classifier), as_texts(texts)
+    model = trained(classifier)
+    texts = as_texts(texts, model.layout)
     if labels is not None and len(labels) != len(texts):
         raise InputError(f"There are {len(texts):,} texts but labels for {len(labels):,}.")
     for start in range(0, len(texts), _CHUNK):
@@ -53,17 +55,21 @@ def _explain(model: Model, texts: list[str], labels: Labels | None) -> Iterator[
     corpus = model.read([texts[row] for row in rows], trace=True)
     method, weights = _word_weights(model, corpus, columns)
     logits = model.calibration.mix([scorer.logits(corpus) for scorer in model.scorers])
-    words = corpus.terms("words")
+    words, by_column = corpus.terms("words"), _column_weights(model, corpus, columns)
 
     def reason(index: int) -> Reason:
         own, cell = slice(*words.offsets[index : index + 2]), (rows[index], columns[index])
         spans = _spans(corpus, index, words.starts[own], words.ends[own], weights[own])
+        cells = columns_of(corpus.texts[index])
+        parts = [ColumnPart(c, cells[c], float(found[index])) for c, found in by_column.items()]
+        explained = weights[own].sum() + sum(part.weight for part in parts)
         return Reason(
             label=model.classes[columns[index]],
             score=float(answers.scores[cell]),
             predicted=bool(answers.chosen[cell]),
-            base=float(logits[index, columns[index]] - weights[own].sum()),
+            base=float(logits[index, columns[index]] - explained),
             spans=sorted(spans, key=lambda span: -span.weight),
+            columns=sorted(parts, key=lambda part: -part.weight),
         )
 
     indices = iter(range(len(rows)))
@@ -101,6 +107,18 @@ def _word_weights(model: Model, corpus: Corpus, labels: np.ndarray) -> tuple[str
     # Rounding clears the running sums' noise from words that have no weight.
     weights = (weight_before[words.ends] - weight_before[words.starts]).round(7)
     return "+".join(sorted(methods)), weights
+
+
+def _column_weights(model: Model, corpus: Corpus, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """How far the mixed logit falls without each feature's cell, which then counts as usual."""
+    found, cells = dict[str, np.ndarray](), (np.arange(len(corpus)), labels)
+    for share, scorer in zip(model.calibration.weights, model.scorers, strict=True):
+        for name in scorer.config.get("columns", ()):
+            others = ({c: v for c, v in columns_of(t).items() if c != name} for t in corpus.texts)
+            without = corpus.like(list(map(with_columns, corpus.texts, others)))
+            fall = (scorer.logits(corpus) - scorer.logits(without))[cells]
+            found[name] = found.get(name, 0) + share * fall
+    return found
 
 
 def _spans(

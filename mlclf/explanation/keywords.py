@@ -34,6 +34,10 @@ class Keywords:
                 if any(map(str.isalnum, word)):
                     self._weights[label][word] += span.weight
                     words.add(word)
+            for column, value, weight in reason.columns:
+                word = f"{column}={name_placeholders(hide_details(value))}"
+                self._weights[label][word] += weight
+                words.add(word)
             self.texts[label] += 1
             self._holders[label].update(words)
 

@@ -1,6 +1,6 @@
 """What an explanation holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 _FAINT = 0.1  # deleting a word with less of the top word's weight hardly moves the score
@@ -15,15 +15,24 @@ class Span(NamedTuple):
     weight: float
 
 
+class ColumnPart(NamedTuple):
+    """What a feature's cell adds to a label's logit, beside a usual cell of that column."""
+
+    column: str
+    value: str
+    weight: float
+
+
 @dataclass(frozen=True)
 class Reason:
-    """Why a label scores as it does. `base` and the spans' weights add up to its mixed logit."""
+    """Why a label scores as it does. `base` and all the weights add up to its mixed logit."""
 
     label: Any
     score: float
     predicted: bool
-    base: float  # what no word accounts for
+    base: float  # what no word or column accounts for
     spans: list[Span]  # a span for each word, from the most in favour to the most against
+    columns: list[ColumnPart] = field(default_factory=list)  # in the same order
 
     def top(self, count: int) -> list[Span]:
         """The words that speak most for the label, less any that are faint beside the first."""
@@ -55,6 +64,7 @@ class Explanation:
                 "predicted": reason.predicted,
                 "spans": _as_dicts(reason.top(top)),
             }
+            | ({"columns": _as_dicts(reason.columns)} if reason.columns else {})
             for reason in self.reasons
         ]
         sentences = {"sentences": _as_dicts(self.sentences)} if self.sentences else {}
@@ -62,5 +72,5 @@ class Explanation:
         return {"text": self.text, "method": self.method, "reasons": reasons, **sentences, **cut}
 
 
-def _as_dicts(spans: list[Span]) -> list[dict[str, Any]]:
+def _as_dicts(spans: list[Span] | list[ColumnPart]) -> list[dict[str, Any]]:
     return [span._asdict() | {"weight": round(span.weight, 4)} for span in spans]

@@ -21,6 +21,9 @@ def print_explanation(explanation: Explanation, top: int) -> None:
         console.print(Text("  ") + _coloured(explanation.text, reason))
         words = "   ".join(f"{span.text} {span.weight:+.2f}" for span in reason.top(top))
         console.print(Text(f"  {_plain(words) or 'No word speaks for it.'}", "dim"))
+        if reason.columns:
+            cells = "   ".join(f"{p.column}={p.value} {p.weight:+z.2f}" for p in reason.columns)
+            console.print(Text(f"  {_plain(cells)}", "dim"))
     if explanation.sentences:
         console.print(Text("Attention over the sentences", "bold"))
     for sentence in explanation.sentences:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from mlclf import catalog
 from mlclf.data.profile import Profile
 from mlclf.fitting import configuration
+from mlclf.fitting.members.columns import ColumnsSpec
 from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec
 from mlclf.fitting.stages import Settings
@@ -13,6 +14,8 @@ from mlclf.fitting.stages import Settings
 def recipe(settings: Settings, profile: Profile) -> list[MemberSpec]:
     """The wide path, the model's own members, and any partner."""
     wide = SvmSpec.specs(settings) if settings.ensemble.wide else []
+    if profile.columns and catalog.find(settings.model).network_path:
+        wide += ColumnsSpec.specs(settings)
     return [*wide, *_own(settings), *_partner(settings, profile)]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from mlclf.data.examples import Examples
 from mlclf.data.options import Layout
 from mlclf.data.profile import Profile
-from mlclf.data.targets import Targets, read_targets
+from mlclf.data.targets import Targets
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.errors import InputError
 from mlclf.inference.baseline import Familiarity
@@ -60,7 +60,8 @@ class Task:
         sample = corpus.take(corpus.sample_rows(self.seed, _PROFILED_TEXTS))
         length = len(sample.terms("chars").keys) / len(sample)
         labels = len(self.taxonomy.names)
-        return Profile(len(corpus), labels, length, sample.chinese_share(), self.exclusive)
+        profile = Profile(len(corpus), labels, length, sample.chinese_share(), self.exclusive)
+        return profile._replace(columns=self.layout.feature_columns if self.layout else ())
 
     @cached_property
     def sample(self) -> Part:
@@ -119,11 +120,10 @@ def make_task(
     examples: Examples, settings: TextSettings, taxonomy: Taxonomy | None = None, seed: int = 0
 ) -> Task:
     """The task of learning the examples' labels, and any others that the taxonomy names."""
-    texts, labels, row_weights, unlabelled, layout = examples
+    texts, _, _, unlabelled, layout = examples
     taxonomy = taxonomy or Taxonomy([])
-    targets = read_targets(labels, len(texts), None, False, row_weights, taxonomy.aliases)
-    taxonomy = taxonomy.including(targets.classes)
-    targets = taxonomy.complete(targets.under(taxonomy.names))
+    taxonomy, targets = examples.to_learn(taxonomy)
+    layout = layout and layout.knowing([*taxonomy.names, *taxonomy.aliases])
     train = Part(Corpus(texts, settings), targets)
     if (weights := targets.row_weights).any():
         # Only ratios matter, and a row that weighs nothing must not even choose terms.

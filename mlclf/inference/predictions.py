@@ -31,7 +31,7 @@ def write_predictions(
     tabular = writer_class(path).tabular
     keys = {*text_columns, *(column.partition(".")[0] for column in text_columns)}
     chunks = model.chunks(table.rows, lambda row: sum([len(str(row.get(k, ""))) for k in keys]))
-    asked = ((rows, row_texts(rows, text_columns, table.name)) for rows in chunks)
+    asked = ((rows, row_texts(rows, text_columns, table)) for rows in chunks)
     rows, texts = next(asked)
     first = rows, model.answer_once(texts)  # if this chunk is tiny, it is the only one
     answered = ((rows, model.answer(texts)) for rows, texts in asked)

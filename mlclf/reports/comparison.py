@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from mlclf.catalog import DEFAULT_MODEL, MODELS
 from mlclf.classifier import TextClassifier, evaluate, load, make_classifier
-from mlclf.data import Dataset
+from mlclf.data import Dataset, Layout
 from mlclf.errors import InputError, unknown
 from mlclf.fitting import configuration
 from mlclf.fitting.configuration import Given
@@ -57,11 +57,24 @@ def contenders(names: Sequence[str], given: Given) -> list[Contender]:
         own |= {key: value for key, value in given.items() if key in takes}
         found.append(Contender(name, make_classifier(model, **own), saved=False))
         known |= takes
+    if "taxonomy" in given and all(entrant.saved for entrant in found):
+        known.remove("taxonomy")
     for key in given.keys() - known:
         if all(entrant.saved for entrant in found):
             raise InputError(f"Saved models are compared as they are, so {key} has no effect.")
         raise unknown("setting", key, known)
     return found
+
+
+def layout_of(entrants: Sequence[Contender]) -> Layout | None:
+    """How the saved models read a file: as the first does, with what the others use too."""
+    layouts = [own for e in entrants if e.saved and (own := e.classifier.model_.layout)]
+    if not layouts:
+        return None
+    features = dict.fromkeys(name for own in layouts for name in own.feature_columns)
+    labels = [name for e in entrants if e.saved for name in e.classifier.model_.classes]
+    aliases = [name for e in entrants if e.saved for name in e.classifier.model_.taxonomy.aliases]
+    return replace(layouts[0], feature_columns=tuple(features)).knowing(labels + aliases)
 
 
 def compare(
@@ -83,11 +96,24 @@ def compare(
         if folds or not all(entrant.saved for entrant in entrants):
             raise InputError("A saved model may have trained on these texts. Give a test file.")
         test = data
+    _share_aliases([entrant.classifier for entrant in entrants if entrant.saved])
     for train, held_out in [(data, test)] if test is not None else splits(data, folds, seed):
         for entrant in entrants:
             for step in range(1 if entrant.saved else seeds):
                 entrant.runs.append(_run(entrant, train, held_out, dev, step))
     return held_out
+
+
+def _share_aliases(classifiers: list[TextClassifier]) -> None:
+    """Where one model renames a label of another, each learns the other's name for it."""
+    pairs = [pair for own in classifiers for pair in own.model_.taxonomy.aliases.items()]
+    for own in classifiers:
+        taxonomy = own.model_.taxonomy
+        names = set(taxonomy.names)
+        both_ways = [*pairs, *(pair[::-1] for pair in pairs)]
+        aliases = {other: name for other, name in both_ways if name in names and other not in names}
+        taxonomy = replace(taxonomy, aliases=aliases | taxonomy.aliases)
+        own.adopt(replace(own.model_, taxonomy=taxonomy))
 
 
 def _run(

@@ -33,6 +33,10 @@ def pieces(text: str, reason: Reason | None = None) -> Iterator[Piece]:
         yield Piece(" …")
 
 
+def cell(value: str) -> str:
+    return name_placeholders(hide_details(value))[:_CONTEXT] or "(blank)"
+
+
 def sentence_texts(text: str, sentences: list[Span]) -> list[tuple[str, float]]:
     hidden = hide_details(text)
     return [(name_placeholders(hidden[span.start : span.end]), span.weight) for span in sentences]

@@ -1,6 +1,6 @@
 """Filling the templates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,9 @@ from typing import Any
 import jinja2
 
 import mlclf
-from mlclf.classifier import TextClassifier
+from mlclf.classifier import TextClassifier, examples_for, trained
 from mlclf.data import atomic_write, check_output
-from mlclf.data.examples import Examples, Texts
+from mlclf.data.examples import Texts
 from mlclf.errors import InputError
 from mlclf.evaluation.uncertainty import RESAMPLES
 from mlclf.explanation import Explanation, Keywords
@@ -49,10 +49,13 @@ def write_report(
     as `mlclf.evaluate` gives them.
     """
     check_output(path, SUFFIXES, inputs)
-    examples = Examples.of(texts, labels)
-    if not (classifiers and examples.texts):
+    texts, labels = (list(own) if isinstance(own, Iterator) else own for own in (texts, labels))
+    examples = {
+        name: examples_for(trained(own), texts, labels) for name, own in classifiers.items()
+    }
+    if not any(own.texts for own in examples.values()):
         raise InputError("A report needs at least one model and one text.")
-    models = {name: Findings(classifier, examples) for name, classifier in classifiers.items()}
+    models = {name: Findings(own, examples[name]) for name, own in classifiers.items()}
     (first_name, first), *others = models.items()
     page = {
         "title": title,
@@ -109,6 +112,7 @@ def _templates() -> jinja2.Environment:
         "figure_names": FIGURE_NAMES,
         "resamples": RESAMPLES,
         "pieces": highlights.pieces,
+        "cell": highlights.cell,
         "sentence_texts": highlights.sentence_texts,
     }
     return templates

@@ -48,7 +48,8 @@ def search(
     options, folder = options or Options(), Path(folder)
     deadline = Deadline(time.time() + _seconds(options))
     given, swarm = check_request(model, settings, options, folder)
-    held, resolved = pipeline.prepare(model, given, Examples.of(texts, labels), as_dev(dev))
+    examples = Examples.of(texts, labels)
+    held, resolved = pipeline.prepare(model, given, examples, as_dev(dev, examples))
     job = Job(model, given, swarm, options, held, deadline)
     record = {"model": model, "options": asdict(options), "given": given, "data": _hash(held)}
     earlier = None if options.fresh else _earlier_result(folder, record)

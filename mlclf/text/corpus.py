@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
+from mlclf.data.row_text import part_span
 from mlclf.kernels import hashing, tokens
 from mlclf.settings import setting
 from mlclf.text.folding import Folding
@@ -15,6 +16,7 @@ from mlclf.text.privacy import name_placeholders
 from mlclf.text.segment import join_words
 from mlclf.text.word_lists import Words
 
+PART = ":"
 _PIECE = 5  # letters; the first piece of an English word works as its stem
 _MOST_CHARACTERS = 20_000_000
 _TINY = 300  # characters
@@ -50,7 +52,8 @@ class Corpus:
     - `words`: Chinese words, runs of letters and digits, and single symbols;
     - `chars`: single Chinese characters and symbols, and other words in pieces of five letters;
     - `word_pairs`, `char_pairs`, `char_triples`: neighbours among those;
-    - `subwords`: the letter 3- to 5-grams of words that are not Chinese.
+    - `subwords`: the letter 3- to 5-grams of words that are not Chinese;
+    - `0:words` and the like: the terms of a view that stand in one text column, such as a title.
 
     Thai and the other scripts without spaces are read as Chinese is, and each character is a word.
     """
@@ -154,6 +157,9 @@ class Corpus:
         return float(kinds[tokens.HAN] / max(kinds[tokens.HAN] + kinds[tokens.LETTER] / _PIECE, 1))
 
     def _find(self, view: str) -> tokens.Found:
+        if PART in view:
+            part, _, whole = view.partition(PART)
+            return self._within(int(part), self.terms(whole))
         match view:
             case "words":
                 folded, breaks = self._read
@@ -171,6 +177,19 @@ class Corpus:
                 _, offsets, starts, ends = self._cut(breaks)
                 return tokens.subwords(self.codes, offsets, starts, ends, 3, 5)
         raise KeyError(view)
+
+    def _within(self, part: int, terms: Terms) -> tokens.Found:
+        spans = np.array([part_span(text, part) for text in self.texts]).reshape(-1, 2)
+        start, end = spans.repeat(np.diff(terms.offsets), axis=0).T
+        kept = (start <= self._origins[terms.starts]) & (self._origins[terms.ends - 1] < end)
+        offsets = np.concatenate([[0], kept.cumsum()])[terms.offsets]
+        return terms.keys[kept], offsets, terms.starts[kept], terms.ends[kept]
+
+    @cached_property
+    def _origins(self) -> np.ndarray:
+        if self._trace:
+            return self._read[0].origins
+        return fold(self.texts, self.settings.hide_personal, True, self.folding).origins
 
     def _cut(self, breaks: np.ndarray) -> tokens.Found:
         limit = self.settings.max_tokens

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pytest
 
 from mlclf.data import Layout, ReadOptions, read_texts
-from mlclf.data.read import open_texts, row_features
+from mlclf.data.read import open_texts
 from mlclf.errors import InputError
 
 LAYOUT = Layout(("ask", "reply"), ("kind",), "|", ("shop",))
@@ -36,15 +36,16 @@ def test_remembered_columns_beat_usual_names_and_yield_to_options(data):
 
 
 @pytest.mark.parametrize(("name", "content"), [("a.txt", "why\n"), ("a.csv", "id,text\n1,why\n")])
-def test_a_file_with_one_evident_text_is_still_read(save, notes, name, content):
-    table, columns = open_texts(save(content, name), LIKE)
-    assert (columns, row_features(table, list(table.rows))) == (["text"], {"shop": [""]})
-    assert "lacks 'shop'" in notes.text
+def test_a_file_with_one_evident_text_is_read_unless_it_lacks_a_feature(save, name, content):
+    like = ReadOptions(remembered=Layout(LAYOUT.text_columns))
+    assert open_texts(save(content, name), like)[1] == ["text"]
+    with pytest.raises(InputError, match="lacks 'shop', which the model uses"):
+        open_texts(save(content, name), LIKE)
 
 
 def test_half_of_the_text_is_refused(save):
     with pytest.raises(InputError, match=r"lacks 'reply'.*--text-column"):
-        read_texts(save("id,ask\n1,why\n"), LIKE)
+        read_texts(save("id,ask,shop\n1,why,web\n"), LIKE)
 
 
 def test_a_place_is_not_trusted_without_a_header(data, sheet, tickets):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from mlclf.data.table import Row, Table
+from mlclf.data.table import Row, Table, numbered
 
 LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)[ ,]*")
 
@@ -15,7 +15,8 @@ def has_labels(lines: list[str], tabular: bool) -> bool:
 
 
 def fasttext_table(name: str, lines: Iterable[str]) -> Table:
-    return Table(name, "fastText", map(_row, filter(str.strip, lines)))
+    rows = (numbered(_row(line), number) for number, line in enumerate(lines, 1) if line.strip())
+    return Table(name, "fastText", rows)
 
 
 def _row(line: str) -> Row:

@@ -8,7 +8,7 @@ from mlclf.data import names
 from mlclf.data.formats.header import Cells, filled_width, header_row, title_rows, usual_width
 from mlclf.data.labels import clean_label, printable
 from mlclf.data.options import ReadOptions
-from mlclf.data.table import FEW, Row, Table, peek
+from mlclf.data.table import FEW, Row, Table, numbered, peek
 from mlclf.errors import InputError, unknown
 
 log = logging.getLogger(__name__)
@@ -102,7 +102,7 @@ def _fit(
         elif len(cells) > width and (surplus := filled_width(cells[width:])):
             if not delimiter:  # a note beside the table, in a column of its own
                 beside = map(names.unnamed, range(width, width + surplus))
-                yield dict(zip([*columns, *beside], cells, strict=False))
+                yield numbered(zip([*columns, *beside], cells, strict=False), line)
                 continue
             if (into := spill(cells, surplus)) is None:
                 raise InputError(
@@ -112,7 +112,7 @@ def _fit(
                 )
             span = slice(into, into + surplus + 1)
             cells[span] = [delimiter.join(cells[span])]
-        yield dict(zip(columns, cells, strict=False))
+        yield numbered(zip(columns, cells, strict=False), line)
     if short:
         log.info(
             f"{name}: rows with fewer than {width} cells, the rest taken as empty: "

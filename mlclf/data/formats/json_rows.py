@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mlclf.data import limits, names
-from mlclf.data.table import Row, Table, peek
+from mlclf.data.table import Row, Table, numbered, peek
 from mlclf.errors import InputError
 
 START = re.compile(r'\s*(```\w*\s*|//.*\s*)*(\[\s*)?\{\s*"')
@@ -32,17 +32,19 @@ def _holds_records(value: Any) -> bool:
 
 
 def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
-    text, done, lines_before = "", 0, 0  # `done` is the end of what has been understood
+    text, done, line = "", 0, 1  # `done` is the end of what has been understood, on this line
     brackets, suspect = 0, False  # inside an array after an odd number of brackets
 
+    def line_at(position: int) -> int:
+        return line + text.count("\n", done, position)
+
     def fault(position: int, cause: str) -> InputError:
-        line = lines_before + text.count("\n", 0, position) + 1
-        return InputError(f"{name}, line {line}: {cause}.")
+        return InputError(f"{name}, line {line_at(position)}: {cause}.")
 
     while True:
         start = FILLER.match(text, done).end()  # type: ignore[union-attr]
         if text.startswith("]" if brackets % 2 else "[", start):
-            brackets, done = brackets + 1, start + 1
+            brackets, line, done = brackets + 1, line_at(start), start + 1
             continue
         try:
             record, end = decode(text, start)
@@ -54,7 +56,6 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
                 cause = f"not valid JSON, or a record of over {limits.MAX_LINE:,} characters"
                 raise fault(start, f"{cause}, the limit") from None
             if more := _read(blocks, len(text) - done):
-                lines_before += text.count("\n", 0, done)
                 text, done = text[done:] + more, 0
                 suspect = bool(ESCAPED_SURROGATE.search(text))
                 continue
@@ -64,7 +65,6 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
             if brackets % 2:
                 raise fault(start, "the JSON array is not closed; is the file cut short?") from None
             return
-        done = end
         if end - start > limits.MAX_LINE:
             raise fault(start, f"a record of over {limits.MAX_LINE:,} characters, the limit")
         if end - start > 2 * limits.MAX_NESTING and _deeper(record, limits.MAX_NESTING):
@@ -73,13 +73,14 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
         if suspect and ESCAPED_SURROGATE.search(text, start, end):
             record = json.loads(SURROGATE.sub("\ufffd", json.dumps(record, ensure_ascii=False)))
         if isinstance(record, dict):
-            yield record
+            yield numbered(record, line_at(start))
         elif isinstance(record, str) and brackets < 2:
             yield {"text": record}
         elif isinstance(record, list) and list(map(type, record)) == [str, dict]:
             yield {"text": record[0], **record[1]}  # spaCy's pairs of a text and its annotations
         else:
             raise fault(start, 'expected an object such as {"text": "...", "labels": ["..."]}')
+        line, done = line_at(end), end
 
 
 def _read(blocks: Iterator[str], at_least: int) -> str:

@@ -1,16 +1,22 @@
 """What the members on tf-idf n-grams have in common."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from mlclf.data.row_text import ends_of
 from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.stages import Settings, Tokens
 from mlclf.fitting.task import Task
+from mlclf.inference.columns import Column
 from mlclf.inference.quantization import Precision, rounded
 from mlclf.inference.scorers.tfidf import Tfidf
 from mlclf.selection.terms import SelectionSettings
+from mlclf.text.corpus import PART
+
+_OF_PARTS = "words", "word_pairs", "char_pairs"
 
 
 @dataclass(frozen=True)
@@ -31,12 +37,28 @@ class NgramSpec(MemberSpec):
     def own_fields(settings: Settings) -> dict[str, Any]:
         return {}
 
+    def views(self, task: Task) -> list[str]:
+        """A title's terms count once with the whole text, and once more as the title's."""
+        views = choose_views(self.tokens, task.profile.chinese)
+        parts = _short_parts(task.sample.corpus.texts)
+        return views + [f"{n}{PART}{view}" for n in parts for view in views if view in _OF_PARTS]
+
     def learn_tfidf(self, task: Task) -> Tfidf:
-        corpus, views = task.sample.corpus, choose_views(self.tokens, task.profile.chinese)
-        vocabularies = [task.vocabulary(view, self.selection) for view in views]
+        corpus, least = task.sample.corpus, self.selection.min_count
+        vocabularies = [task.vocabulary(view, self.selection) for view in self.views(task)]
+        columns = [Column.learn(name, corpus.texts, least) for name in task.profile.columns]
         holders = [np.bincount(v.count(corpus).indices, minlength=len(v)) for v in vocabularies]
-        idf = 1 + np.log((1 + len(corpus)) / (1 + np.concatenate(holders)))
-        return Tfidf(vocabularies, rounded(idf, self.precision))
+        idf = 1 + np.log((1 + len(corpus)) / (1 + np.concatenate([[], *holders])))
+        return Tfidf(vocabularies, rounded(idf, self.precision), columns)
+
+
+def _short_parts(texts: Sequence[str]) -> list[int]:
+    """The text columns other than the longest, for which the whole text can stand."""
+    ends = list(filter(None, map(ends_of, texts)))
+    if not (ends := [own for own in ends if len(own) == len(ends[0])]):
+        return []
+    lengths = np.diff(np.sum(ends, axis=0), prepend=0)
+    return [part for part in range(len(lengths)) if part != lengths.argmax()]
 
 
 def choose_views(tokens: Tokens, chinese: float) -> list[str]:

@@ -13,10 +13,10 @@ from mlclf.data.targets import Targets
 from mlclf.fitting.members.ngrams import NgramSpec
 from mlclf.fitting.members.spec import Fitted
 from mlclf.fitting.monitor import Monitor
+from mlclf.fitting.pruning import Budget
 from mlclf.fitting.stages import Settings, SvmSettings
 from mlclf.fitting.task import Task
 from mlclf.inference.scorers.tfidf import Tfidf, TfidfScorer
-from mlclf.fitting.pruning import Budget
 from mlclf.kernels.linear import BLOCK, SURE, fit_blocks
 from mlclf.threads import set_threads
 from optimizers import Real
@@ -55,7 +55,7 @@ class SvmSpec(NgramSpec):
         x, hints = tfidf.transform(task.train.corpus), None
         if self.svm.label_aware:
             hints = tfidf.transform(task.names)
-            hints.data[hints.indices == x.shape[1] - 1] = 0
+            hints.data[hints.indices >= len(tfidf.idf)] = 0  # a name has only terms
         return x, fit_svms(x, task.train.targets, self.svm, self.seed, hints)
 
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from mlclf.data.row_text import blanked
 from mlclf.text.corpus import Corpus
 from mlclf.text.vocabulary import Vocabulary
 
@@ -68,7 +69,7 @@ class Scorer(ABC):
                 continue
             deletions = min(len(own), max(_FEWEST_DELETIONS, _WORDS_READ // len(own)))
             runs = np.array_split(own, deletions)
-            without = [f"{text[: starts[run[0]]]} {text[ends[run[-1]] :]}" for run in runs]
+            without = [blanked(text, starts[run[0]], ends[run[-1]]) for run in runs]
             whole, *rest = self.logits(corpus.like([text, *without]))[:, labels[index]]
             for run, logit in zip(runs, rest, strict=True):
                 weights[run] = (whole - logit) / len(run)

@@ -7,47 +7,71 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from mlclf.inference.columns import ARRAYS, Column
 from mlclf.inference.quantization import Precision, narrowest, quantize_ragged
 from mlclf.inference.scorers.base import Evidence, Scorer, text_of_each_term
 from mlclf.kernels import linear
-from mlclf.text.corpus import Corpus
+from mlclf.text.corpus import PART, Corpus
 from mlclf.text.vocabulary import Vocabulary
 
 # How long each view's part of a text's vector is, before the whole is scaled to unit length.
 _EMPHASIS = {"word_pairs": 0.5, "char_triples": 0.7, "subwords": 1.3}
+_PART_LENGTH, _COLUMN_LENGTH = 0.5, 0.5  # a title's and a column's, beside that unit length
 _MOST_DENSE = 32_000_000  # weights
 _MANY_TEXTS = 256  # fewer do not repay making the weights dense
 
 
 class Tfidf:
-    """Texts as unit vectors of sublinear tf-idf, with a last column that is always 1."""
+    """Texts as unit vectors of sublinear tf-idf, then any feature columns, then a constant 1."""
 
-    def __init__(self, vocabularies: Sequence[Vocabulary], idf: np.ndarray) -> None:
+    def __init__(
+        self, vocabularies: Sequence[Vocabulary], idf: np.ndarray, columns: Sequence[Column] = ()
+    ) -> None:
         self.vocabularies = vocabularies
         self.idf = idf.astype(np.float32)
+        self.columns = columns
 
     def only(self, kept: np.ndarray) -> "Tfidf":
-        """With the terms that are true here, and only the views that still have some."""
-        by_view = np.split(kept, np.cumsum([len(v) for v in self.vocabularies])[:-1])
+        """With the terms that are true here, and only the views that still have some.
+
+        The feature columns stay whole.
+        """
+        *by_view, _ = np.split(kept, np.cumsum([len(v) for v in self.vocabularies], dtype=int))
         vocabularies = [v.only(own) for v, own in zip(self.vocabularies, by_view, strict=True)]
-        return Tfidf(list(filter(len, vocabularies)) or vocabularies[:1], self.idf[kept])
+        idf = self.idf[kept[: len(self.idf)]]
+        return Tfidf(list(filter(len, vocabularies)) or vocabularies[:1], idf, self.columns)
 
     def blocks(self, corpus: Corpus) -> list[tuple[int, sparse.csr_array]]:
-        """Each view's first column, and its part of the matrix."""
-        lengths = np.array([_EMPHASIS.get(v.view, 1.0) for v in self.vocabularies])
+        """Where each view and then each feature column starts, and its part of the matrix."""
         blocks, first = [], 0
-        for vocabulary, length in zip(
-            self.vocabularies, lengths / np.hypot.reduce(lengths), strict=True
-        ):
-            block = vocabulary.count(corpus)
-            linear.weigh(block.data, block.indices, block.indptr, self.idf[first:], length)
-            blocks.append((first, block))
+        for vocabulary, length in zip(self.vocabularies, self._lengths, strict=True):
+            blocks.append((first, self._weighed(vocabulary, corpus, self.idf[first:], length)))
             first += len(vocabulary)
+        for column in self.columns:
+            blocks.append((first, column.encode(corpus.texts) * np.float32(_COLUMN_LENGTH)))
+            first += len(column)
         return blocks
 
     def transform(self, corpus: Corpus) -> sparse.csr_array:
         constant = sparse.csr_array(np.ones((len(corpus), 1), np.float32))
         return sparse.hstack([*(block for _, block in self.blocks(corpus)), constant], format="csr")
+
+    def _weighed(
+        self, vocabulary: Vocabulary, corpus: Corpus, idf: np.ndarray, length: float
+    ) -> sparse.csr_array:
+        block = vocabulary.count(corpus)
+        linear.weigh(block.data, block.indices, block.indptr, idf, length)
+        return block
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        views = [vocabulary.view.rpartition(PART) for vocabulary in self.vocabularies]
+        parts = np.array([part for part, _, _ in views], str)
+        lengths = np.array([_EMPHASIS.get(view, 1.0) for _, _, view in views])
+        for part in set(parts):
+            own = parts == part
+            lengths[own] /= np.hypot.reduce(lengths[own]) / (_PART_LENGTH if part else 1)
+        return lengths
 
 
 class TfidfScorer(Scorer):
@@ -72,11 +96,18 @@ class TfidfScorer(Scorer):
             "lengths": narrowest(lengths),
             "intercepts": weights[-1:].toarray()[0],
         }
-        return cls({}, tfidf.vocabularies, arrays | extras)
+        for index, column in enumerate(tfidf.columns):
+            arrays |= {f"column/{index}/{name}": getattr(column, name) for name in ARRAYS}
+        config = {"columns": [column.name for column in tfidf.columns]} if tfidf.columns else {}
+        return cls(config, tfidf.vocabularies, arrays | extras)
 
     @cached_property
     def tfidf(self) -> Tfidf:
-        return Tfidf(self.vocabularies, self.arrays["idf"])
+        columns = [
+            Column(name, *(self.arrays[f"column/{index}/{part}"] for part in ARRAYS))
+            for index, name in enumerate(self.config.get("columns", ()))
+        ]
+        return Tfidf(self.vocabularies, self.arrays["idf"], columns)
 
     @cached_property
     def weights(self) -> sparse.csr_array:
@@ -84,7 +115,8 @@ class TfidfScorer(Scorer):
         arrays, lengths = self.arrays, self.arrays["lengths"].astype(np.int32)
         values = arrays["weights"] * arrays["scales"].astype(np.float32).repeat(lengths)
         offsets = np.concatenate([[0], lengths.cumsum()], dtype=np.int32)
-        shape = sum(map(len, self.vocabularies)), len(arrays["intercepts"])
+        terms = sum(map(len, self.vocabularies)) + sum(map(len, self.tfidf.columns))
+        shape = terms, len(arrays["intercepts"])
         weights = sparse.csr_array((values, arrays["labels"].astype(np.int32), offsets), shape)
         weights.check_format()  # the kernel trusts these indices
         return weights
@@ -110,7 +142,7 @@ class TfidfScorer(Scorer):
         """A term's tf-idf times its weight, shared among the places where the text has it."""
         by_view = {}
         for vocabulary, (first, block) in zip(
-            self.vocabularies, self.tfidf.blocks(corpus), strict=True
+            self.vocabularies, self.tfidf.blocks(corpus), strict=False
         ):
             ids, offsets = vocabulary.encode(corpus)
             weights = by_view[vocabulary.view] = np.zeros(len(ids))
