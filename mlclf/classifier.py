@@ -63,13 +63,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Learn from lists of names, single names, or a 0/1 matrix with NaN for not judged.
 
-        `dev` is validation texts and their labels. Without it some are split off.
+        `dev` is validation texts and their labels. Without it some are split off. With no texts
+        at all, it learns from the names in the setting `taxonomy`.
         """
         given = configuration.check(self.model, self._settings)
         examples = Examples.of(texts, labels, sample_weight)
-        return self.adopt(
-            pipeline.fit(*pipeline.prepare(self.model, given, examples, as_dev(dev, examples)))
-        )
+        return self.adopt(pipeline.train(self.model, given, examples, as_dev(dev, examples)))
 
     def adopt(self, model: Model) -> Self:
         """Become the face of a trained model."""

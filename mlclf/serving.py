@@ -102,7 +102,8 @@ def create_app(classifier: TextClassifier, max_batch: int, max_body: int) -> Fas
     @app.get("/health")
     async def health() -> dict[str, Any]:
         """That the model is ready, and what it is."""
-        return {"status": "ok", "model": classifier.model, "labels": classes}
+        caveat = {} if classifier.model_.calibrated else {"calibrated": False}
+        return {"status": "ok", "model": classifier.model, "labels": classes, **caveat}
 
     return app
 

@@ -62,6 +62,12 @@ def share_threads(processes: int) -> None:
     set_threads(max(1, (_requested or _omp_num_threads() or cpu_count()) // processes))
 
 
+def thread_count() -> int:
+    """The same count for work that needs neither numba nor torch."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, _requested or _omp_num_threads() or cores or 1)
+
+
 def apply_to_this_thread() -> None:
     """numba keeps a count for each thread, so every parallel kernel calls this first."""
     if getattr(_this_thread, "applied", 0) != _requested:

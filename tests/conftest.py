@@ -1,14 +1,23 @@
+import json
 import os
 import sys
+import tempfile
 
 # Each of pytest's workers keeps to one core.
 if "PYTEST_XDIST_WORKER" in os.environ:
     for library in "OMP", "MKL", "OPENBLAS", "NUMBA":
         os.environ[f"{library}_NUM_THREADS"] = "1"
 
-import pytest
+# No test sees the Hub or its cache, so `pretrained=auto` trains without an encoder. The one that
+# runs a real encoder does so in a process with the user's own values, which workers inherit here.
+_EMPTY = tempfile.TemporaryDirectory()
+_NO_HUB = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _EMPTY.name, "HF_ASSETS_CACHE": _EMPTY.name}
+os.environ.setdefault("USER_HUB", json.dumps({name: os.environ.get(name) for name in _NO_HUB}))
+os.environ.update(_NO_HUB)
 
-from mlclf.data import read_dataset, sample
+import pytest  # noqa: E402
+
+from mlclf.data import read_dataset, sample  # noqa: E402
 
 # A network that trains on the sample in a fraction of a second.
 SMALL = {"dim": 16, "filters": 16, "epochs": 3, "folds": 1}

@@ -2,36 +2,47 @@
 
 import logging
 import time
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from mlclf.catalog import DEFAULT_MODEL
 from mlclf.cli.app import command
 from mlclf.cli.options import ModelName, Output, Training
 from mlclf.cli.reading import Reading
+from mlclf.errors import InputError
 
 log = logging.getLogger(__name__)
 
 
 @command
 def train(
-    files: Annotated[
-        list[str], Argument(help="Labelled texts: files, folders, or - for standard input.")
-    ],
     output: Output,
     training: Training,
     reading: Reading,
+    files: Annotated[
+        list[str] | None,
+        Argument(help="Labelled texts: files, folders, or -. Without them, give --taxonomy."),
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, Option(metavar="FILE", help="Texts with no labels, to learn from too.")
+    ] = None,
     model: ModelName = None,
 ) -> None:
-    """Train a classifier on labelled texts, and save it."""
+    """Train a classifier on labelled texts, or on the labels' names alone, and save it."""
     from mlclf import make_classifier
+    from mlclf.data import Dataset
     from mlclf.inference import storage
 
     given = training.settings(model)
+    if unlabelled is not None:
+        given["unlabelled"] = unlabelled
+    if not files and "taxonomy" not in given:
+        raise InputError("Give a file of labelled texts, or the labels' names with --taxonomy.")
     classifier = make_classifier(given.pop("model", DEFAULT_MODEL), **given)
     storage.check_destination(output)
-    data = reading.datasets(files)
+    data = reading.datasets(files) if files else Dataset([], [])
     dev = training.validation(reading, data)
     start = time.perf_counter()
     classifier.fit(data, dev=dev)

@@ -10,3 +10,4 @@ class Profile(NamedTuple):
     chinese: float  # share of those tokens
     exclusive: bool  # whether every text has exactly one label
     columns: tuple[str, ...] = ()  # the features beside the text
+    encoder: tuple[int, int] | None = None  # the layers and width of a pretrained one, if at hand

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Literal
 
 import numpy as np
@@ -73,9 +73,14 @@ class Targets:
         unjudged = (self.unjudged @ move) > (values > 0)
         return replace(self, values=values, unjudged=unjudged, classes=list(classes))
 
+    def only(self, kept: np.ndarray) -> "Targets":
+        """With the labels at which `kept` is true."""
+        values, unjudged = self.values[:, kept], self.unjudged[:, kept]
+        classes = list(compress(self.classes, kept))
+        return replace(self, values=values, unjudged=unjudged, classes=classes)
+
     def first_labels(self, count: int) -> "Targets":
-        values, unjudged = self.values[:, :count], self.unjudged[:, :count]
-        return replace(self, values=values, unjudged=unjudged, classes=self.classes[:count])
+        return self.only(np.arange(len(self.classes)) < count)
 
     @cached_property
     def truth(self) -> sparse.csr_array:

@@ -41,7 +41,12 @@ def stream_explanations(
         raise InputError(f"There are {len(texts):,} texts but labels for {len(labels):,}.")
     for start in range(0, len(texts), _CHUNK):
         chunk = slice(start, start + _CHUNK)
-        yield from _explain(model, texts[chunk], labels and labels[chunk])
+        some, asked, found = texts[chunk], labels and labels[chunk], dict[int, Explanation]()
+        for rows, own in model.routes(model.read(some)):
+            if len(rows):
+                lot = [some[row] for row in rows], asked and [asked[row] for row in rows]
+                found.update(zip(rows, _explain(own, *lot), strict=True))
+        yield from (found[row] for row in range(len(some)))
 
 
 def _explain(model: Model, texts: list[str], labels: Labels | None) -> Iterator[Explanation]:

@@ -51,7 +51,7 @@ class Reason:
 class Explanation:
     text: str
     reasons: list[Reason]
-    method: str  # "contributions", "attention" or "deletion"; a mix of members joins them by "+"
+    method: str  # "contributions", "states", "attention" or "deletion"; several are joined by "+"
     sentences: list[Span]  # attention over the sentences, from a model that has it
     cut: bool = False  # whether the text runs past max_tokens, so that its end was not read
 

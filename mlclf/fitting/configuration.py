@@ -10,11 +10,18 @@ from mlclf import catalog, settings
 from mlclf.data import read_toml
 from mlclf.data.profile import Profile
 from mlclf.errors import InputError
-from mlclf.fitting.stages import EnsembleSettings, GeneralSettings, Settings, SvmSettings
+from mlclf.fitting.encoders.defaults import defaults as encoder_defaults
+from mlclf.fitting.stages import (
+    EnsembleSettings,
+    GeneralSettings,
+    PretrainedSettings,
+    Settings,
+    SvmSettings,
+)
 from mlclf.inference.decisions import DecisionSettings
 from mlclf.settings import pick
 from mlclf.text.corpus import TextSettings
-from mlclf.text.vectors import width_of
+from mlclf.text.vectors import NAMED_VECTORS, width_of
 
 Given = Mapping[str, Any]
 
@@ -26,7 +33,7 @@ def stages_of(model: str) -> tuple[type, ...]:
     entry = catalog.find(model)
     shared = (GeneralSettings, TextSettings, DecisionSettings, *entry.spec.stages)
     return (
-        (entry.network.Settings, EnsembleSettings, *shared, SvmSettings)
+        (entry.network.Settings, EnsembleSettings, PretrainedSettings, *shared, SvmSettings)
         if entry.network_path
         else shared
     )
@@ -53,32 +60,41 @@ def resolve(model: str, given: Given, profile: Profile) -> Settings:
     del record["taxonomy"]  # a model stores it apart
     stages = typing.get_type_hints(Settings).items()
     typed = {name: pick(stage, flat) for name, stage in stages if is_dataclass(stage)}  # type: ignore[arg-type]
-    resolved = Settings(model, record, pick(own_stage(model), flat), **typed)  # type: ignore[arg-type]
+    resolved = Settings(model, record, dict(given), pick(own_stage(model), flat), **typed)  # type: ignore[arg-type]
     if not (resolved.ensemble.ensemble or resolved.ensemble.wide):
         raise InputError("With ensemble=0 and wide=false there is nothing to train.")
+    if resolved.vectors.vectors == "pretrained" and resolved.pretrained.pretrained == "none":
+        raise InputError("vectors=pretrained needs an encoder, but pretrained=none.")
+    if profile.encoder and (depth := resolved.pretrained.encoder_depth) > profile.encoder[0]:
+        raise InputError(f"encoder_depth={depth}, but the encoder has {profile.encoder[0]} layers.")
     return resolved
 
 
 def read_config(path: Path) -> dict[str, Any]:
     """The settings in a TOML file. Files that it names are looked for beside it first."""
     given = read_toml(path)
-    for key in _FILES:
-        if isinstance(given.get(key), str) and (path.parent / given[key]).is_file():
+    for key, is_there in dict.fromkeys(_FILES, Path.is_file).items() | {
+        ("pretrained", Path.is_dir)
+    }:
+        if isinstance(given.get(key), str) and is_there(path.parent / given[key]):
             given[key] = str(path.parent / given[key])
     return given
 
 
 def _implied(given: Given, profile: Profile) -> dict[str, Any]:
     """What follows from the given settings."""
-    implied: dict[str, Any] = {}
+    implied = encoder_defaults(profile, accurate := given.get("preset") == "accurate")
+    if accurate:
+        implied |= {"ensemble": 2, "min_gain": 0.0}
+    if accurate or given.get("vectors") == "pretrained":
+        implied["pretrained"] = "auto"
     if given.get("preset") == "fast":
         tokens = "chars" if profile.chinese > 0.5 else "words"
         implied |= {"ensemble": 0, "wide": True, "tokens": tokens}
-    if given.get("unlabelled"):
-        implied["vectors"] = "word2vec"
+        implied |= {"pretrained": "none", "teach": False}
     if given.get("variants", 1) > 1:
         implied["folds"] = 1  # variants are chosen on one set of validation texts
-    if given.get("vectors", "random") not in ("random", "word2vec"):
+    if given.get("vectors", "random") not in NAMED_VECTORS:
         implied["dim"] = width_of(given["vectors"])
         if given.get("dim", implied["dim"]) != implied["dim"]:
             raise InputError(f"dim={given['dim']}, but the vectors file is {implied['dim']} wide.")

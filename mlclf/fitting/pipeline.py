@@ -1,20 +1,27 @@
 """Training a model, stage by stage. A search calls the same stages with other settings."""
 
 import logging
-import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
+from mlclf.data import read_texts
 from mlclf.data.examples import Examples
-from mlclf.data.targets import Targets
+from mlclf.errors import InputError
 from mlclf.evaluation import metrics
-from mlclf.fitting import configuration, thresholds, validation
+from mlclf.fitting import (
+    cascade,
+    configuration,
+    teaching,
+    thresholds,
+    tuning,
+    validation,
+    zero_shot,
+)
 from mlclf.fitting.configuration import Given
-from mlclf.fitting.members.spec import MemberSpec
-from mlclf.fitting.mixing import calibrate
+from mlclf.fitting.encoders.choice import choose
+from mlclf.fitting.member import Member, cross_validate
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import GeneralSettings, Settings
@@ -23,7 +30,7 @@ from mlclf.fitting.validation import Validation
 from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.decisions import Rule
-from mlclf.inference.model import Model, row_hashes
+from mlclf.inference.model import UNCALIBRATED, Model, row_hashes
 from mlclf.inference.scorers.base import Scorer
 from mlclf.settings import pick
 from mlclf.text.corpus import TextSettings
@@ -34,23 +41,25 @@ log = logging.getLogger(__name__)
 _REFIT_SEED = 0x5EED
 
 
-class Member(NamedTuple):
-    """A spec, trained on each fold."""
-
-    spec: MemberSpec  # what would train it again
-    scorer: Scorer  # of the first fold
-    logits: np.ndarray  # of the held-out rows, each from the fold that never saw it
-    seconds: float
+def train(model: str, given: Given, examples: Examples, dev: Examples | None = None) -> Model:
+    """From checked settings. With no labelled text, from the taxonomy's names."""
+    if examples.texts or not given.get("taxonomy"):
+        return fit(*prepare(model, given, examples, dev))
+    if dev is not None:
+        raise InputError(
+            "With no training rows there is nothing to validate. Train on those texts."
+        )
+    task, settings = _task_and_settings(model, given, examples)
+    log.info(f"{len(task.taxonomy.names):,} labels, known by name alone. {UNCALIBRATED}")
+    named = _model(task, settings, *zero_shot.fit(task, settings), validation_score=0.0)
+    return replace(named, calibrated=False)
 
 
 def prepare(
     model: str, given: Given, examples: Examples, dev: Examples | None = None
 ) -> tuple[Validation, Settings]:
     """From checked settings: the task with its held-out rows, and all the settings for it."""
-    general = pick(GeneralSettings, given)
-    task = make_task(examples, pick(TextSettings, given), general.taxonomy, general.seed)
-    settings = configuration.resolve(model, given, task.profile)
-    thresholds.check(settings.decisions, task.label_counts, task.taxonomy.names)
+    task, settings = _task_and_settings(model, given, examples)
     if dev is not None:
         held = validation.given(task, dev)
     else:  # several folds are of use only if the model is then trained on all of them
@@ -68,44 +77,26 @@ def fit(held: Validation, settings: Settings) -> Model:
     members = [cross_validate(spec, held) for spec in recipe(settings, held.task.profile)]
     corpus = held.folds[0].task.train.corpus
     note_unread(len(corpus), corpus.count_cut())
+    if pool := settings.pretrained.teach and teaching.pool_of(held):
+        members, held = teaching.taught(members, held, pool, settings)
+    members = cascade.worth_keeping(members, held, settings)
     model = assemble(members, held, settings)
+    model.cascade = cascade.gate(members, held, settings)
     model.estimate = estimate(members, held, settings)
     log.info(describe_score(model, held))
     return refit(model, members, held.task) if settings.general.refit and held.split_off else model
 
 
-def cross_validate(spec: MemberSpec, held: Validation, monitor: Monitor | None = None) -> Member:
-    start, first, logits = time.perf_counter(), None, []
-    for fold in held.folds:
-        fitted = spec.fit(fold.task, monitor or Monitor())
-        first = first or fitted
-        logits.append(fitted.scorer.logits(fold.held_out.corpus))
-    assert first is not None
-    return Member(first.spec, first.scorer, np.concatenate(logits), time.perf_counter() - start)
-
-
 def assemble(members: Sequence[Member], held: Validation, settings: Settings) -> Model:
     """Mix the members and tune the thresholds, on the held-out rows."""
     task, targets, logits = held.task, held.held_out.targets, [own.logits for own in members]
-    calibration, rule = _tune(logits, targets, task, settings)
+    calibration, rule = tuning.tune(logits, targets, task, settings.decisions)
     scores = calibration.probabilities(logits)
     chosen = rule.choose(scores, task.taxonomy)
-    return Model(
-        settings=settings.record,
-        text=settings.text,
-        folding=task.train.corpus.folding,
-        decisions=settings.decisions,
-        taxonomy=task.taxonomy,
-        form=task.train.targets.form,
-        label_counts=task.label_counts,
-        scorers=[member.scorer for member in members],
-        calibration=calibration,
-        rule=rule,
-        validation_score=metrics.score(settings.decisions.metric, targets, chosen),
-        training_rows=np.unique(row_hashes(task.train.corpus)),
-        layout=task.layout,
-        baseline=Baseline.of(task.familiarity(settings.selection.min_count), scores, chosen),
-    )
+    score = metrics.score(settings.decisions.metric, targets, chosen)
+    model = _model(task, settings, [member.scorer for member in members], calibration, rule, score)
+    model.baseline = Baseline.of(task.familiarity(settings.selection.min_count), scores, chosen)
+    return model
 
 
 def estimate(members: Sequence[Member], held: Validation, settings: Settings) -> float | None:
@@ -114,8 +105,12 @@ def estimate(members: Sequence[Member], held: Validation, settings: Settings) ->
     for rows in held.untouched:
         others = np.setdiff1d(np.arange(len(targets)), rows)
         logits = [member.logits[others] for member in members]
-        calibration, rule = _tune(logits, targets.take(others), held.task, settings)
+        calibration, rule = tuning.tune(logits, targets.take(others), held.task, settings.decisions)
         scores = calibration.probabilities([member.logits[rows] for member in members])
+        if gate := cascade.gate(members, held, settings, others):
+            quick = [member.logits[rows] for member in members if not member.scorer.slow]
+            first = gate.calibration.probabilities(quick)
+            scores = np.where(gate.asks(first)[:, None], scores, first)
         answers.append(rule.choose(scores, held.task.taxonomy))
     if not answers:
         return None
@@ -139,10 +134,12 @@ def refit(
         again = replace(spec, seed=spec.seed ^ _REFIT_SEED).fit(task, monitor).scorer
         if not monitor.stopped:
             kept[index] = [*kept[index], again] if varies[index] else [again]
-    counts = [len(own) for own in kept]
-    weights = np.repeat(model.calibration.weights / counts, counts)
-    scorers = [scorer for own in kept for scorer in own]
-    return replace(model, scorers=scorers, calibration=replace(model.calibration, weights=weights))
+    counts, gate = np.array([len(own) for own in kept]), model.cascade
+    if gate is not None:
+        quick = counts[[not member.scorer.slow for member in members]]
+        gate = replace(gate, calibration=_shared_out(gate.calibration, quick))
+    scorers, calibration = [s for own in kept for s in own], _shared_out(model.calibration, counts)
+    return replace(model, scorers=scorers, calibration=calibration, cascade=gate)
 
 
 def describe_score(model: Model, held: Validation) -> str:
@@ -156,9 +153,48 @@ def describe_score(model: Model, held: Validation) -> str:
     )
 
 
-def _tune(
-    logits: list[np.ndarray], targets: Targets, task: Task, settings: Settings
-) -> tuple[Calibration, Rule]:
-    calibration = calibrate(logits, targets, task.exclusive)
-    scores = calibration.probabilities(logits)
-    return calibration, thresholds.tune(scores, targets, settings.decisions, task.label_counts)
+def _task_and_settings(model: str, given: Given, examples: Examples) -> tuple[Task, Settings]:
+    """The settings choose an encoder, and then adapt to it."""
+    general = pick(GeneralSettings, given)
+    task = make_task(examples, pick(TextSettings, given), general.taxonomy, general.seed)
+    settings = configuration.resolve(model, given, task.profile)
+    thresholds.check(settings.decisions, task.label_counts, task.taxonomy.names)
+    if file := settings.pretrained.teach and settings.vectors.unlabelled:
+        task = replace(task, unlabelled=[*task.unlabelled, *read_texts(file)])
+    if not task.train.corpus:
+        zero_shot.check(task, settings)
+    if (encoder := choose(task, settings)) is None:
+        return task, settings
+    task = task.read_by(encoder)
+    return task, configuration.resolve(model, given, task.profile)
+
+
+def _model(
+    task: Task,
+    settings: Settings,
+    scorers: list[Scorer],
+    calibration: Calibration,
+    rule: Rule,
+    validation_score: float,
+) -> Model:
+    corpus, targets = (task.labelled or task).train
+    return Model(
+        settings=settings.record,
+        text=settings.text,
+        folding=corpus.folding,
+        decisions=settings.decisions,
+        taxonomy=task.taxonomy,
+        form=targets.form,
+        label_counts=task.label_counts,
+        scorers=scorers,
+        calibration=calibration,
+        rule=rule,
+        validation_score=validation_score,
+        training_rows=np.unique(row_hashes(corpus)),
+        layout=task.layout,
+    )
+
+
+def _shared_out(calibration: Calibration, counts: np.ndarray) -> Calibration:
+    """With each member's weight split among so many scorers."""
+    return replace(calibration, weights=np.repeat(calibration.weights / counts, counts))

@@ -6,17 +6,21 @@ from mlclf import catalog
 from mlclf.data.profile import Profile
 from mlclf.fitting import configuration
 from mlclf.fitting.members.columns import ColumnsSpec
+from mlclf.fitting.members.pretrained import MOST_LABELS, PretrainedSpec
 from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec
 from mlclf.fitting.stages import Settings
 
 
 def recipe(settings: Settings, profile: Profile) -> list[MemberSpec]:
-    """The wide path, the model's own members, and any partner."""
+    """The wide path, the model's own members, any partner, and the heads on an encoder."""
     wide = SvmSpec.specs(settings) if settings.ensemble.wide else []
     if profile.columns and catalog.find(settings.model).network_path:
         wide += ColumnsSpec.specs(settings)
-    return [*wide, *_own(settings), *_partner(settings, profile)]
+    heads = (
+        PretrainedSpec.specs(settings) if profile.encoder and profile.labels <= MOST_LABELS else []
+    )
+    return [*wide, *_own(settings), *_partner(settings, profile), *heads]
 
 
 def _own(settings: Settings) -> list[MemberSpec]:

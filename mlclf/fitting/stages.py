@@ -12,7 +12,7 @@ from mlclf.data.taxonomy_file import read_taxonomy
 from mlclf.inference.decisions import DecisionSettings
 from mlclf.inference.quantization import Precision
 from mlclf.selection.terms import SelectionSettings
-from mlclf.settings import Parsed, setting
+from mlclf.settings import NameOrPath, Parsed, setting
 from mlclf.text.corpus import TextSettings
 from mlclf.text.vectors import VectorSettings
 
@@ -58,8 +58,25 @@ class EnsembleSettings:
         Literal["none", "rcnn", "label-attention"], setting("blend in a recurrent network too")
     ] = "none"
     preset: Annotated[
-        Literal["default", "fast"], setting("fast is the wide path alone, with no segmenter")
+        Literal["default", "fast", "accurate"],
+        setting("fast is the wide path alone; accurate asks a whole encoder about every text"),
     ] = "default"
+
+
+@dataclass(frozen=True)
+class PretrainedSettings:
+    pretrained: Annotated[
+        NameOrPath, setting("an encoder: auto, none, its name on the Hugging Face Hub, or a folder")
+    ] = "none"
+    encoder_depth: Annotated[int, setting("its layers that are read; 0 is the token table", 0)] = 0
+    encoder_tokens: Annotated[int, setting("tokens that it reads of each text", 1, 100_000)] = 2048
+    encoder_share: Annotated[
+        float, setting("most share of the text that its layers are asked about", 0.01, 1)
+    ] = 1.0
+    min_gain: Annotated[
+        float, setting("held-out gain that keeps it: 0 always does, and 1 never", 0, 1)
+    ] = 0.01
+    teach: Annotated[bool, setting("learn from the mix's answers for unlabelled texts")] = False
 
 
 @dataclass(frozen=True)
@@ -92,6 +109,7 @@ class Settings:
 
     model: str
     record: dict[str, Any] = field(compare=False)  # the same as one flat mapping, for people
+    given: dict[str, Any] = field(compare=False)  # those that the user chose
     own: Any  # of this kind of model alone, such as a network's architecture
     general: GeneralSettings
     text: TextSettings
@@ -100,4 +118,5 @@ class Settings:
     vectors: VectorSettings
     training: TrainingSettings
     ensemble: EnsembleSettings
+    pretrained: PretrainedSettings
     svm: SvmSettings

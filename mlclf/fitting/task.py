@@ -13,7 +13,9 @@ from mlclf.data.profile import Profile
 from mlclf.data.targets import Targets
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.errors import InputError
+from mlclf.fitting.reading import Reading
 from mlclf.inference.baseline import Familiarity
+from mlclf.inference.encoder import Encoder
 from mlclf.selection.quota import count_kept
 from mlclf.selection.terms import SelectionSettings, vote
 from mlclf.text.corpus import Corpus, TextSettings
@@ -37,9 +39,12 @@ class Task:
     taxonomy: Taxonomy
     label_counts: tuple[int, int]  # the fewest and the most labels that a text has
     seed: int
+    unseen: np.ndarray  # [labels] true for one that the taxonomy names and no row has yet
     unlabelled: Sequence[str] = ()
     layout: Layout | None = None  # how its file was read
     stopping: Part | None = None  # held-out texts on which a network may choose its epoch
+    reading: Reading | None = None  # by a pretrained encoder
+    labelled: "Task | None" = None  # the same without the rows that a teacher labelled
     _vectors: dict[Any, tuple[Vocabulary, np.ndarray]] = field(default_factory=dict)
     _candidates: dict[Any, Vocabulary] = field(default_factory=dict, init=False)
     _rankings: dict[Any, np.ndarray] = field(default_factory=dict, init=False)
@@ -56,12 +61,26 @@ class Task:
 
     @cached_property
     def profile(self) -> Profile:
-        corpus = self.train.corpus
-        sample = corpus.take(corpus.sample_rows(self.seed, _PROFILED_TEXTS))
-        length = len(sample.terms("chars").keys) / len(sample)
-        labels = len(self.taxonomy.names)
-        profile = Profile(len(corpus), labels, length, sample.chinese_share(), self.exclusive)
-        return profile._replace(columns=self.layout.feature_columns if self.layout else ())
+        sample, reading = self.typical_texts, self.reading
+        length = len(sample.terms("chars").keys) / max(len(sample), 1)
+        shape = (reading.encoder.depth, reading.encoder.width) if reading else None
+        rows, labels = len(self.train.corpus) or 1, len(self.taxonomy.names)
+        columns = self.layout.feature_columns if self.layout else ()
+        return Profile(rows, labels, length, sample.chinese_share(), self.exclusive, columns, shape)
+
+    @cached_property
+    def typical_texts(self) -> Corpus:
+        """A few hundred of the training texts, or with none of those, of the unlabelled ones."""
+        corpus = self.train.corpus or self.train.corpus.like(self.unlabelled)
+        return corpus.take(corpus.sample_rows(self.seed, _PROFILED_TEXTS))
+
+    def read_by(self, encoder: Encoder) -> "Task":
+        """The task with an encoder. A description counts for as much as its label's name."""
+        bare = self.names.like(list(map(_as_words, self.taxonomy.names))).folded_texts()
+        pairs = zip(bare, self.names.folded_texts(), strict=True)
+        phrases = [list(filter(None, dict.fromkeys(pair))) for pair in pairs]
+        sample = self.typical_texts.take(np.argsort(self.typical_texts.fingerprints()))
+        return replace(self, reading=Reading(encoder, phrases, sample.folded_texts()))
 
     @cached_property
     def sample(self) -> Part:
@@ -71,11 +90,9 @@ class Task:
 
     @cached_property
     def names(self) -> Corpus:
-        """The labels' names and descriptions as texts. A bare number says nothing."""
-        texts = []
-        for name in map(str, self.taxonomy.names):
-            words = "".join(c if c.isalnum() else " " for c in name) * any(map(str.isalpha, name))
-            texts.append(f"{words} {self.taxonomy.descriptions.get(name, '')}".strip())
+        """The labels' names and descriptions as texts."""
+        about = self.taxonomy.descriptions
+        texts = [f"{_as_words(n)} {about.get(str(n), '')}".strip() for n in self.taxonomy.names]
         return self.train.corpus.like(texts)
 
     def prior_logits(self) -> np.ndarray:
@@ -96,6 +113,9 @@ class Task:
     def vectors(self, vocabulary: Vocabulary, settings: VectorSettings) -> np.ndarray:
         """First vectors for a vocabulary. Word2vec learns among all terms, voted for or not."""
         key, corpus = (vocabulary.view, settings), self.train.corpus
+        if settings.vectors == "pretrained" and self.reading:
+            spelt = ["", *vocabulary.spell(self.sample.corpus)]
+            return self.reading.term_vectors(spelt, settings.dim)
         if settings.vectors != "word2vec":
             return first_vectors(corpus, vocabulary, settings, self.seed)
         if key not in self._vectors:
@@ -122,6 +142,12 @@ def make_task(
     """The task of learning the examples' labels, and any others that the taxonomy names."""
     texts, _, _, unlabelled, layout = examples
     taxonomy = taxonomy or Taxonomy([])
+    if taxonomy.names and not texts:
+        taxonomy = taxonomy.including([])
+        unseen = np.ones(len(taxonomy.names), bool)
+        train = Part(Corpus([], settings), Targets.of(np.empty((0, len(unseen))), taxonomy.names))
+        return Task(train, taxonomy, (1, max(len(unseen), 2)), seed, unseen, unlabelled, layout)
+    named = len(taxonomy.names)
     taxonomy, targets = examples.to_learn(taxonomy)
     layout = layout and layout.knowing([*taxonomy.names, *taxonomy.aliases])
     train = Part(Corpus(texts, settings), targets)
@@ -131,7 +157,14 @@ def make_task(
         train = Part(train.corpus, targets)
         train = train if weights.all() else train.take(np.flatnonzero(weights))
     _check_learnable(train)
-    return Task(train, taxonomy, train.targets.label_counts(), seed, unlabelled, layout)
+    unseen = (train.targets.truth.sum(axis=0) == 0) & (np.arange(len(taxonomy.names)) < named)
+    return Task(train, taxonomy, train.targets.label_counts(), seed, unseen, unlabelled, layout)
+
+
+def _as_words(name: Any) -> str:
+    """A name that is only a number says nothing."""
+    words = "".join(c if c.isalnum() else " " for c in str(name))
+    return " ".join(words.split()) * any(map(str.isalpha, words))
 
 
 def _check_learnable(train: Part) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from mlclf.data.targets import Form, label_lists
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
+from mlclf.inference.cascade import Cascade
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
 from mlclf.inference.scorers.base import Scorer
 from mlclf.kernels.compiler import interpreted
@@ -20,6 +21,8 @@ from mlclf.text.corpus import Corpus, TextSettings
 from mlclf.text.folding import Folding
 
 Item = TypeVar("Item")
+
+UNCALIBRATED = "The model has seen no labelled text, so its scores are not calibrated."
 
 # A chunk ends at whichever comes first, so memory is flat for long texts and many labels too.
 CHUNK_TEXTS, CHUNK_CHARACTERS, CHUNK_SCORES = 4096, 500_000, 2_000_000
@@ -59,7 +62,9 @@ class Model:
     layout: Layout | None = None  # how its training file was read
     estimate: float | None = None  # the score on held-out texts that tuned nothing
     review: Review | None = None
-    baseline: Baseline | None = None  # None in a model from before there were any
+    baseline: Baseline | None = None  # None in an old model, or one made from names alone
+    cascade: Cascade | None = None  # if so, `calibration` is for the texts that it passes on
+    calibrated: bool = True  # false for a model that has seen no labelled text
 
     @property
     def classes(self) -> list[Any]:
@@ -109,8 +114,28 @@ class Model:
         with interpreted() if self.read(texts).is_tiny else nullcontext():
             return self.answer(texts)
 
+    def routes(self, corpus: Corpus) -> list[tuple[np.ndarray, "Model"]]:
+        """Rows of the corpus, each lot with the model, less any cascade, that answers them."""
+        if self.cascade is None:
+            return [(np.arange(len(corpus)), self)]
+        whole, scorers = replace(self, cascade=None), [s for s in self.scorers if not s.slow]
+        quick = replace(whole, scorers=scorers, calibration=self.cascade.calibration)
+        asked = self.cascade.asks(quick._scores(corpus))
+        return [(np.flatnonzero(~asked), quick), (np.flatnonzero(asked), whole)]
+
+    def _scores(self, corpus: Corpus) -> np.ndarray:
+        if self.cascade is None:
+            return self.calibration.probabilities([own.logits(corpus) for own in self.scorers])
+        quick = [scorer.logits(corpus) for scorer in self.scorers if not scorer.slow]
+        scores = self.cascade.calibration.probabilities(quick)
+        if len(rows := np.flatnonzero(self.cascade.asks(scores))):
+            unsure, known = corpus.take(rows), iter(quick)
+            logits = [s.logits(unsure) if s.slow else next(known)[rows] for s in self.scorers]
+            scores[rows] = self.calibration.probabilities(logits)
+        return scores
+
     def _answer(self, corpus: Corpus) -> Answers:
-        scores = self.calibration.probabilities([scorer.logits(corpus) for scorer in self.scorers])
+        scores = self._scores(corpus)
         chosen = self.rule.choose(scores, self.taxonomy)
         review = None if self.review is None else self.needs_review(corpus, scores, chosen)
         return Answers(self.classes, scores, chosen, ~self.knows(corpus), review, corpus.is_cut)

@@ -6,6 +6,7 @@ step, and only then deletes the old weights. Stopped at any point, it leaves a m
 
 import hashlib
 import json
+import logging
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,8 +17,10 @@ import safetensors.numpy
 from mlclf.data import atomic_write, check_output
 from mlclf.errors import InputError, MissingExtraError
 from mlclf.inference import stored
-from mlclf.inference.model import Model
+from mlclf.inference.model import UNCALIBRATED, Model
 from mlclf.inference.stored import FORMAT
+
+log = logging.getLogger(__name__)
 
 DESCRIPTION, _LOCK = "model.json", ".lock"
 _WEIGHTS = re.compile(r"weights-[0-9a-f]{16}\.safetensors")
@@ -86,6 +89,8 @@ def load(folder: Path, device: str = "auto") -> tuple[Model, dict[str, Any]]:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
         raise InputError(f"The model in {folder} is damaged: {reason.rstrip('.')}.") from error
     model.use_device(device)
+    if not model.calibrated:
+        log.warning(UNCALIBRATED)
     return model, given
 
 

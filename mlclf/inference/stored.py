@@ -1,6 +1,6 @@
 """Model format 2: a model as a description that JSON can hold, and named arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from mlclf.data.targets import Form
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
+from mlclf.inference.cascade import Cascade
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
 from mlclf.inference.model import Model
 from mlclf.inference.scorers.base import Arrays, scorer_class
@@ -30,6 +31,12 @@ class ScorerDescription:
 
 
 @dataclass
+class CascadeDescription:
+    normalization: float
+    most_doubt: float
+
+
+@dataclass
 class Description:
     taxonomy: Taxonomy
     form: Form
@@ -43,6 +50,9 @@ class Description:
     given: list[str]  # which of the settings its user gave
     settings: dict[str, Any]
     scorers: list[ScorerDescription]
+    cascade: CascadeDescription | None = None
+    calibrated: bool = True
+    shared: dict[str, str] = field(default_factory=dict)  # arrays stored under another's name
 
 
 def flatten(model: Model, given: list[str]) -> tuple[dict[str, Any], Arrays]:
@@ -59,6 +69,13 @@ def flatten(model: Model, given: list[str]) -> tuple[dict[str, Any], Arrays]:
         keys = {vocabulary.view: vocabulary.keys for vocabulary in scorer.vocabularies}
         arrays |= prefixed(f"{index}/own/", scorer.arrays) | prefixed(f"{index}/keys/", keys)
         scorers.append(ScorerDescription(scorer.kind, scorer.config, list(keys)))
+    cascade = None
+    if model.cascade is not None:
+        quick = model.cascade.calibration
+        arrays |= {"quick/mix": quick.weights, "quick/biases": quick.biases}
+        cascade = CascadeDescription(quick.normalization, model.cascade.most_doubt)
+    firsts: dict[int, str] = {}  # two heads hold one encoder
+    shared = {n: first for n, a in arrays.items() if (first := firsts.setdefault(id(a), n)) != n}
     description = Description(
         taxonomy=model.taxonomy,
         form=model.form,
@@ -72,14 +89,18 @@ def flatten(model: Model, given: list[str]) -> tuple[dict[str, Any], Arrays]:
         given=given,
         settings=model.settings,
         scorers=scorers,
+        cascade=cascade,
+        calibrated=model.calibrated,
+        shared=shared,
     )
-    contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    contiguous = {name: np.require(arrays[name], requirements="C") for name in firsts.values()}
     return msgspec.to_builtins(description), contiguous
 
 
 def restore(described: dict[str, Any], arrays: Arrays) -> tuple[Model, dict[str, Any]]:
     """The model, and the settings that its user gave."""
     description = msgspec.convert(described, Description)
+    arrays = arrays | {name: arrays[first] for name, first in description.shared.items()}
     names, (least, most) = description.taxonomy.names, description.answer_counts
     if not len(set(names)) == len(names) == len(arrays["thresholds"]):
         raise ValueError("its labels do not match its weights")
@@ -92,6 +113,10 @@ def restore(described: dict[str, Any], arrays: Arrays) -> tuple[Model, dict[str,
         scorers.append(scorer_class(scorer.kind)(scorer.config, vocabularies, own))
     record, exclusive = description.settings, description.label_counts == (1, 1)
     catalog.find(record["model"])
+    cascade = None
+    if (gate := description.cascade) is not None:
+        quick = arrays["quick/mix"], arrays["quick/biases"], gate.normalization, exclusive
+        cascade = Cascade(Calibration(*quick), gate.most_doubt)
     model = Model(
         settings={key: tuple(v) if isinstance(v, list) else v for key, v in record.items()},
         text=settings.restore(TextSettings, record),
@@ -111,6 +136,8 @@ def restore(described: dict[str, Any], arrays: Arrays) -> tuple[Model, dict[str,
         estimate=description.estimate,
         review=description.review,
         baseline=Baseline.restore(unprefixed("baseline/", arrays)),
+        cascade=cascade,
+        calibrated=description.calibrated,
     )
     known = record | {"taxonomy": description.taxonomy}
     return model, {key: known[key] for key in description.given}

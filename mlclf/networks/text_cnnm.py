@@ -76,6 +76,8 @@ class TextCNNM(Network):
             "wide": True,
             "refit": rows < 100_000 and not large,
             "vectors": "random",
+            "pretrained": "auto",
+            "teach": True,
             "epochs": epochs if rows < 300_000 else 1,
             "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,
             "rate": 5e-3,

@@ -9,8 +9,9 @@ import numpy as np
 
 from mlclf.errors import InputError
 from mlclf.evaluation.metrics import turned
-from mlclf.fitting import pipeline
-from mlclf.fitting.pipeline import Member
+from mlclf.fitting import cascade, pipeline
+from mlclf.fitting.member import Member
+from mlclf.fitting.stages import PretrainedSettings
 from mlclf.inference.decisions import DecisionSettings
 from mlclf.inference.model import Model
 from mlclf.search import spaces
@@ -33,6 +34,7 @@ _SHARED_WITH_A_PARTNER = {
     "precision",
     "taxonomy",
     "epochs",
+    *keys(PretrainedSettings),
     *keys(TextSettings),
     *keys(DecisionSettings),
 }
@@ -75,6 +77,7 @@ def run(
     if not trained:
         job.notes.append("No model could be trained to its end in the time.")
         trained = objective.first_attempt or objective.train(settings, job.deadline)
+    trained = cascade.worth_keeping(trained, job.validation, settings)
     model = pipeline.assemble(trained, job.validation, settings)
     try:
         model = tune_mix(
@@ -83,6 +86,7 @@ def run(
     except KeyboardInterrupt:
         job.interrupt()
     model, trained = _without_idle(model, trained)
+    model.cascade = cascade.gate(trained, job.validation, settings)
     log.info(f"Mixed {len(trained)} members. {pipeline.describe_score(model, job.validation)}")
     return model, trained, result
 

@@ -36,6 +36,7 @@ FIXED = {
     "preset": "default",
     "variants": 1,
     "partner": "none",
+    "pretrained": "none",
 }
 TOP_PARTICLES = 20
 ITERATIONS = 30

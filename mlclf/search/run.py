@@ -14,7 +14,7 @@ from mlclf.data import Dataset
 from mlclf.data.examples import Examples, Texts, as_dataset
 from mlclf.errors import InputError, unknown
 from mlclf.fitting import configuration, pipeline
-from mlclf.fitting.pipeline import Member
+from mlclf.fitting.member import Member
 from mlclf.fitting.validation import Validation
 from mlclf.inference import storage
 from mlclf.inference.model import Model

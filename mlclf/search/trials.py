@@ -3,8 +3,8 @@
 from typing import Any
 
 from mlclf.fitting import pipeline
+from mlclf.fitting.member import Member
 from mlclf.fitting.members.spec import MemberSpec
-from mlclf.fitting.pipeline import Member
 from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import Settings
 from mlclf.search.job import Deadline, Job

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -140,6 +141,11 @@ class Corpus:
         terms = self.terms(view)
         spans = zip(terms.starts[positions].tolist(), terms.ends[positions].tolist(), strict=True)
         return [name_placeholders(spell(self.codes[start:end])) for start, end in spans]
+
+    def folded_texts(self) -> list[str]:
+        """Each text as every view reads it: folded, with personal details and stop words hidden."""
+        whole = spell(self.codes)
+        return [whole[start : end - 1] for start, end in pairwise(self.offsets.tolist())]
 
     def raw_spans(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Spans of code points as spans of their raw texts. The corpus must be traced."""

@@ -17,6 +17,7 @@ from mlclf.text.vocabulary import UNKNOWN, Packed, Vocabulary
 
 log = logging.getLogger(__name__)
 
+NAMED_VECTORS = "random", "word2vec", "pretrained"  # any other is a file
 _TOKENS_TO_SEE = 4_000_000  # small corpora get more passes, and large ones only one
 _LONGEST_SENTENCE = 10_000  # gensim ignores what is past this
 
@@ -24,10 +25,13 @@ _LONGEST_SENTENCE = 10_000  # gensim ignores what is past this
 @dataclass(frozen=True)
 class VectorSettings:
     vectors: Annotated[
-        NameOrPath, setting("first token vectors: word2vec, random, or a Word2vec or GloVe file")
+        NameOrPath,
+        setting("first token vectors: pretrained, word2vec, random, or a Word2vec or GloVe file"),
     ] = "word2vec"
     dim: Annotated[int, setting("width of a token vector", 1, 4096)] = 128
-    unlabelled: Annotated[NameOrPath, setting("a file of more texts for Word2vec")] = ""
+    unlabelled: Annotated[
+        NameOrPath, setting("a file of texts to teach with, and for Word2vec")
+    ] = ""
     window: Annotated[int, setting("Word2vec's reach on each side of a token", 1, 100)] = 5
     skip_gram: Annotated[bool, setting("skip-gram, or else the faster CBOW")] = True
 
@@ -40,7 +44,7 @@ def extend_vocabulary(
     A word that is rare or absent in training then has a vector that says what it is like. Files
     list their commonest words first. Without a file, the vocabulary stays as it is.
     """
-    if settings.vectors in ("random", "word2vec"):
+    if settings.vectors in NAMED_VECTORS:
         return vocabulary
     size = len(vocabulary) + most
     for words, _ in read_vectors(settings.vectors):
@@ -62,7 +66,7 @@ def first_vectors(
     A file serves any vocabulary, whether or not the corpus holds its terms.
     """
     vectors = np.zeros((len(vocabulary) + 1, settings.dim), np.float32)
-    if settings.vectors == "random" or not len(vocabulary):
+    if settings.vectors in ("random", "pretrained") or not len(vocabulary):
         return vectors
     if settings.vectors == "word2vec":
         ids, found = _train(corpus, vocabulary, settings, seed)

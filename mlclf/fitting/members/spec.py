@@ -4,12 +4,15 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
+
 from mlclf.catalog import Entry
 from mlclf.data.profile import Profile
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.task import Task
 from mlclf.inference.scorers.base import Scorer
+from mlclf.text.corpus import Corpus
 
 
 class Fitted(NamedTuple):
@@ -42,5 +45,14 @@ class MemberSpec(ABC):
     def specs(cls, settings: Settings) -> list[Self]:
         """The members of this kind that the settings ask for."""
 
+    @property
+    def overhead(self) -> int:
+        """Above 0 for a member that is kept only if it gains enough. The higher, the costlier."""
+        return 0
+
     @abstractmethod
     def fit(self, task: Task, monitor: Monitor) -> Fitted: ...
+
+    def logits(self, scorer: Scorer, task: Task, corpus: Corpus) -> np.ndarray:
+        """Those of a scorer that it trained, with the help of any work that the task has kept."""
+        return scorer.logits(corpus)

@@ -20,6 +20,7 @@ _KINDS = {
     "chain": "inference.scorers.combinations:ChainScorer",
     "powerset": "inference.scorers.combinations:PowersetScorer",
     "convolution": "inference.scorers.convolution:ConvolutionScorer",
+    "pretrained": "inference.scorers.pretrained:PretrainedScorer",
     "network": "networks.scorer:NetworkScorer",
     "transformer": "networks.transformer_scorer:TransformerScorer",
 }
@@ -44,6 +45,7 @@ class Scorer(ABC):
     """It is stored as its kind and its three arguments. Whatever it derives from them is cached."""
 
     kind: ClassVar[str]
+    slow = False  # if so, a cascade asks it only about the texts that the others are unsure of
 
     def __init__(
         self, config: dict[str, Any], vocabularies: Sequence[Vocabulary], arrays: Arrays
