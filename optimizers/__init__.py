@@ -28,6 +28,7 @@ from optimizers.swarms.topologies import TOPOLOGIES
 from optimizers.tuning.search import Search
 
 if TYPE_CHECKING:
+    from optimizers.feature_selector import PSOFeatureSelector
     from optimizers.search_cv import PSOSearchCV
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "MissingExtraError",
     "NoResultError",
     "OptimizerError",
+    "PSOFeatureSelector",
     "PSOSearchCV",
     "Real",
     "Result",
@@ -63,7 +65,11 @@ __all__ = [
 ]
 
 # These import scikit-learn and Optuna, so they load on use.
-_LAZY = {"PSOSearchCV": "search_cv", "OptunaSampler": "optuna_sampler"}
+_LAZY = {
+    "PSOFeatureSelector": "feature_selector",
+    "PSOSearchCV": "search_cv",
+    "OptunaSampler": "optuna_sampler",
+}
 
 
 def __getattr__(name: str) -> Any:

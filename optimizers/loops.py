@@ -49,19 +49,22 @@ def run_swarm(
     while not limits.reason:
         positions = swarm.ask(limits.progress)
         batch = positions[: limits.budget and limits.budget - result.nfev]
-        values = np.full((len(positions), result.objectives), math.nan)
         table = constraints(batch) if constraints else None
-        rows = np.arange(len(batch)) if table is None else np.flatnonzero(violation(table) == 0)
-        done = 0
+        feasible = slice(len(batch)) if table is None else np.flatnonzero(violation(table) == 0)
+        # A copy, since the objective may change or keep what it is given.
+        given = batch[feasible].copy()
+        values, done = np.empty((len(given), result.objectives)), 0
         try:
-            # A copy, since the objective may change or keep what it is given.
-            for found in objective(batch.take(rows, axis=0), result):
-                values[rows[done : done + len(found)]] = found
+            for found in objective(given, result):
+                values[done : done + len(found)] = found
                 done += len(found)
                 if limits.out_of_time:
                     break
         finally:  # on Ctrl-C too, so that the values in hand count
-            result.nfev += len(batch) - len(rows) + done
+            result.nfev += len(batch) - len(given) + done
+            if done < len(positions):
+                values[done:] = math.nan
+                values = _spread_out(values, feasible, len(positions))
             _tell(swarm, values, table, result)
         _update(limits, result)
         yield
@@ -121,11 +124,18 @@ def _counted(values: np.ndarray, result: Result) -> np.ndarray:
     return values
 
 
+def _spread_out(table: np.ndarray, rows: slice | np.ndarray, count: int) -> np.ndarray:
+    """A table of `count` rows, with these in their places and NaN in the rest."""
+    whole = np.full((count, table.shape[1]), math.nan)
+    whole[rows] = table
+    return whole
+
+
 def _tell(swarm: Swarm, values: np.ndarray, table: np.ndarray | None, result: Result) -> None:
     if table is not None:
         result.violation = min(result.violation, float(violation(table).min()))
         # The budget may end within a step.
-        table = np.pad(table, [(0, len(values) - len(table)), (0, 0)], constant_values=math.nan)
+        table = _spread_out(table, slice(len(table)), len(values))
     swarm.tell(values if result.objectives > 1 else values[:, 0], table)
     step = swarm.history[-1]
     if step.evaluations != result.nfev:

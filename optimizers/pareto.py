@@ -51,12 +51,6 @@ class Front(Sequence[Solution]):
         """Take those that belong, and drop what they dominate. True if any was taken."""
         if not solutions:
             return False
-        if self.values.shape[1] == 1:  # a front of one point, which most steps of a swarm meet
-            best = min(solutions, key=lambda solution: solution.values)
-            if gained := not len(self) or best.values < self[0].values:
-                self._solutions = np.fromiter([best], dtype=object)
-                self.values = np.array([best.values])
-            return gained
         values = np.vstack([self.values, [solution.values for solution in solutions]])
         rows = np.flatnonzero(moocore.is_nondominated(values))
         if rows[-1] < len(self):

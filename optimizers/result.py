@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -99,7 +100,7 @@ class Trial:
     def feasible(self) -> bool:
         return self.violation == 0
 
-    @property
+    @cached_property
     def key(self) -> bytes:
         return key_of(self.codes)
 
@@ -127,10 +128,10 @@ class Result:
     history: list[Step] = field(default_factory=list, repr=False)
     trials: list[Trial] = field(default_factory=list, repr=False)  # in the order they finished
     best_trial: Trial | None = field(default=None, repr=False)
-    last_gain: int = field(default=0, repr=False)  # `nfev` when the front last changed
+    last_gain: int = field(default=0, repr=False)  # `nfev` when the front, if any, last changed
     violation: float = field(default=math.inf, repr=False)  # the least, of any point checked
 
-    @property
+    @cached_property
     def objectives(self) -> int:
         return self.front.values.shape[1]
 

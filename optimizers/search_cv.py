@@ -101,18 +101,22 @@ class PSOSearchCV(RandomizedSearchCV):
         if not dicts or not all(isinstance(ranges, Mapping) for ranges in dicts):
             raise SettingError(f"space must map parameter names to ranges; got {self.space!r}")
         dicts = [{name: _as_range(given) for name, given in d.items()} for d in dicts]
-        seeded = self.random_state is not None
         return Search(
             dicts if len(dicts) > 1 or not dicts[0] else dicts[0],
             budget=self.n_iter,
             sampler=self.sampler,
             guesses=self.guesses,
-            seed=check_random_state(self.random_state).randint(2**31 - 1) if seeded else None,
+            seed=seed_from(self.random_state),
         )
 
     def _scores(self, results: dict[str, Any]) -> np.ndarray:
         first = next(key for key in results if key.startswith("mean_test_"))
         return results.get(f"mean_test_{self.refit}", results[first])
+
+
+def seed_from(random_state: Any) -> int | None:
+    """A seed from scikit-learn's `random_state`; None leaves NumPy's global generator alone."""
+    return None if random_state is None else check_random_state(random_state).randint(2**31 - 1)
 
 
 def _as_range(given: Any) -> Any:

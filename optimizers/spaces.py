@@ -150,6 +150,7 @@ class NamedSpace(Space):
         self._defaults = np.array([parameter.default for parameter in self.parameters])
         self._conditional = [(node, node.parent) for node in self.parameters if node.parent]
         self.owners = np.repeat(np.arange(len(widths)), widths)
+        self._default_point = self.encode(self._defaults[None])
         self.count = math.prod(root.count for root in self._roots)
 
     @cached_property
@@ -182,6 +183,18 @@ class NamedSpace(Space):
     def encode(self, codes: np.ndarray) -> np.ndarray:
         pairs = zip(self.dimensions.values(), codes.T, strict=True)
         return np.hstack([dimension.encode(column) for dimension, column in pairs])
+
+    def snap(self, points: np.ndarray) -> np.ndarray:
+        # A swarm over a model calls this at every step, and most columns need no work.
+        snapped, codes = points.copy(), np.zeros((len(points), len(self.parameters)))
+        for index, (dimension, end) in enumerate(
+            zip(self.dimensions.values(), self._ends, strict=True)
+        ):
+            if dimension.count < math.inf:
+                columns = slice(end - dimension.columns, end)
+                codes[:, index] = dimension.decode(points[:, columns])
+                snapped[:, columns] = dimension.encode(codes[:, index])
+        return np.where(self.active(codes)[:, self.owners], snapped, self._default_point)
 
     def params(self, codes: np.ndarray) -> Any:
         pairs = zip(self.parameters, self.active(codes[None])[0], strict=True)

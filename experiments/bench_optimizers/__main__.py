@@ -31,6 +31,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], Table]] = {
     "real": lambda args: jobs.real(args.real_trials, args.seeds, args.practice),
     **{name: partial(_contest, name) for name in CONTESTS},
     "speed": lambda args: speed.speed(args.repeats),
+    "proposals": lambda args: speed.proposals(args.repeats),
     "cluster": lambda args: cluster.cluster(args.real_trials),
 }
 SIZES = {

@@ -131,7 +131,8 @@ class Contest:
         goals = [Goal(problem, front) for front in fronts]
 
         def all_met(result: Result) -> bool:
-            return all(goal.met_by(result.front.values) for goal in goals)
+            best = result.front.values if problem.objectives > 1 else np.array([result.fun])
+            return all(goal.met_by(best) for goal in goals)
 
         recorder = Recorder(problem)
         ours(recorder.problem, self.budget, seed, all_met)

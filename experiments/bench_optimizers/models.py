@@ -76,9 +76,13 @@ def model_choice(practice: bool) -> Contest:
     return Contest("Choosing a model", problems, peers.OPTUNA, 60)
 
 
+def space_of(models: dict[str, Any]) -> dict[str, Any]:
+    return {"model": Choice({name: ranges for name, (_, ranges) in models.items()})}
+
+
 def _problem(data: Any, models: dict[str, Any]) -> Problem:
     def build(model: str = "svm", **settings: Any) -> Any:
         return models[model][0](**settings)
 
-    space: dict[str, Any] = {"model": Choice({name: entry[1] for name, entry in models.items()})}
+    space = space_of(models)
     return Problem(space, Job(lambda **_: data, build, {}, space, probabilities=False))

@@ -16,9 +16,10 @@ from optimizers.spaces import Space
 EXPLORATION = 0.7
 # No value counts as more than this many median gaps above the best; nor does a failure.
 WORST_GAP = 20
-DIRECTIONS = 64
-OPTIMISM = 0.5
-MARGIN = 0.3
+# With several objectives: how many standard deviations below its mean a prediction is taken,
+# and how far beyond the front the reference point lies, in extents of the front.
+OPTIMISM, MARGIN = 1.0, 0.5
+RAYS = 64
 
 
 class Acquisition:
@@ -99,7 +100,7 @@ class HypervolumeImprovement:
         front = moocore.filter_dominated(scores[feasible])
         self._scale = np.maximum(extent(front), 0.1)
         self._reference = front.max(axis=0) + MARGIN * self._scale
-        rays = np.abs(rng.normal(size=(DIRECTIONS, len(self._models))))
+        rays = np.abs(rng.normal(size=(RAYS, len(self._models))))
         self._rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
         if len(pending):
             # Taking the predictions as told keeps parallel trials away from one another.

@@ -1,10 +1,15 @@
 """A small Gaussian process that predicts a trial's score from its place in the unit cube."""
 
+import math
+
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from optimizers.spaces import Space
+
+# The kernel's settings are fitted to at most so many of the points, since that takes the longest.
+MAX_FITTED = 60
 
 
 class GaussianProcess:
@@ -16,8 +21,11 @@ class GaussianProcess:
         # Sums squared gaps by parameter; two options lie 0.7 apart. (columns, parameters)
         self._shares = np.eye(space.owners[-1] + 1)[space.owners]
         self._shares[~space.ordered] /= 4
-        self._gaps = np.square(points[:, None] - points) @ self._shares  # (n, n, parameters)
-        features = self._features(points)
+        stride = math.ceil(len(points) / MAX_FITTED)
+        sample, self._sample_scores = points[::stride], scores[::stride]
+        # (pairs of points, parameters)
+        self._gaps = np.square(sample[:, None] - sample).reshape(-1, space.columns) @ self._shares
+        features = self._features(sample)
         self._trend = features @ features.T
         count = self._shares.shape[1]
         # Logs of the length scales, the signal's variance and the noise's.
@@ -43,17 +51,20 @@ class GaussianProcess:
     def _loss(self, logs: np.ndarray) -> tuple[float, np.ndarray]:
         """Negative log posterior of the kernel's settings, and its gradient."""
         inverse_squares, (signal, noise) = np.exp(-2 * logs[:-2]), np.exp(logs[-2:])
-        r = np.sqrt(5 * self._gaps @ inverse_squares)
+        r = np.sqrt(self._gaps @ (5 * inverse_squares)).reshape(self._trend.shape)
         decay = signal * np.exp(-r)
         matern = (1 + r + r * r / 3) * decay
         root = _inverse_root(matern + self._trend, noise)
         inverse = root.T @ root
-        weights = inverse @ self.scores
+        weights = inverse @ self._sample_scores
         slack = 0.5 * (inverse - np.outer(weights, weights))
-        by_length = np.tensordot(slack * (1 + r) * decay, self._gaps) * inverse_squares * 5 / 3
+        by_length = (slack * (1 + r) * decay).ravel() @ self._gaps * inverse_squares * 5 / 3
         gradient = np.append(by_length, [np.vdot(slack, matern), noise * slack.trace()])
         surprise = (logs - self._prior) / self._prior_sd
-        loss = 0.5 * (self.scores @ weights + surprise @ surprise) - np.log(root.diagonal()).sum()
+        loss = (
+            0.5 * (self._sample_scores @ weights + surprise @ surprise)
+            - np.log(root.diagonal()).sum()
+        )
         return loss, gradient + surprise / self._prior_sd
 
     def _kernel(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

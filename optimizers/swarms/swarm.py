@@ -97,7 +97,7 @@ class Swarm:
         self.best_value = math.inf
         self.front = Front(objectives)
         self.evaluations = 0
-        self.last_gain = 0  # the iteration that last changed the front
+        self.last_gain = 0  # the iteration that last changed the best or the front
         self.history: list[Step] = []
 
     @property
@@ -136,11 +136,9 @@ class Swarm:
             raise SettingError(f"expected values of shape {wanted}; got shape {values.shape}")
         first = values if self._objectives == 1 else values[:, 0]
         mean = sum(first.tolist()) / len(first)
-        if not math.isfinite(mean):
-            finite = first[np.isfinite(first)]
+        if not math.isfinite(mean) or self._objectives > 1:
+            values, finite = _worst_if_failed(values), first[np.isfinite(first)]
             mean = float(finite.mean()) if len(finite) else math.nan
-        if self._objectives > 1 or not math.isfinite(sum(values.tolist())):
-            values = _worst_if_failed(values)
         if constraints is not None:
             table = np.asarray(constraints, dtype=float)
             if table.shape[:1] != wanted[:1]:
@@ -150,7 +148,9 @@ class Swarm:
         population.record(values)
         self._told = True
         self.evaluations += len(values)
-        self._keep_best(population.positions, values)
+        self._keep_best(
+            population.positions, values, math.inf if constraints is None else INFEASIBLE
+        )
         spread = diversity(population.positions)
         self.history.append(Step(self.evaluations, self.best_value, mean, spread))
         last_gain = self.last_gain if self._objectives > 1 else None
@@ -163,7 +163,7 @@ class Swarm:
         values = np.reshape(value, (1, *self._population.best_values.shape[1:]))
         values = penalize(_worst_if_failed(values), np.array([violation]))
         self._population.remember(particle, position, values[0])
-        self._keep_best(position[None], values)
+        self._keep_best(position[None], values, INFEASIBLE)
 
     def run(
         self,
@@ -176,18 +176,20 @@ class Swarm:
             self.tell(objective(positions), constraints(positions) if constraints else None)
         return self
 
-    def _keep_best(self, positions: np.ndarray, values: np.ndarray) -> None:
-        if self._objectives > 1:
-            rows = np.flatnonzero(values[:, 0] < INFEASIBLE)
-        elif values[leader := values.argmin()] < min(self.best_value, INFEASIBLE):
-            rows = np.array([leader])
+    def _keep_best(self, positions: np.ndarray, values: np.ndarray, ceiling: float) -> None:
+        """Values from `ceiling` up stand for failed or infeasible positions."""
+        if self._objectives == 1:
+            leader = values.argmin()
+            if values[leader] >= min(self.best_value, ceiling):
+                return
+            self.best_position, self.best_value = positions[leader].copy(), float(values[leader])
         else:
-            return
-        table = values.reshape(len(values), -1)[rows].tolist()
-        pairs = zip(rows, table, strict=True)
-        if self.front.add([Solution(positions[row].copy(), tuple(found)) for row, found in pairs]):
+            rows = np.flatnonzero(values[:, 0] < ceiling)
+            found = [Solution(positions[row].copy(), tuple(values[row].tolist())) for row in rows]
+            if not self.front.add(found):
+                return
             self.best_position, self.best_value = self.front[0].x, self.front[0].values[0]
-            self.last_gain = len(self.history) + 1
+        self.last_gain = len(self.history) + 1
 
     def _populate(self, positions: np.ndarray) -> Population:
         return self._kind(positions, self._region, self._rng, self._objectives)

@@ -215,7 +215,9 @@ class Search:
             return
         if result.best_trial is None or trial.values < result.best_trial.values:
             result.best_trial, result.x, result.fun = trial, trial.params, trial.value
-        if result.front.add([Solution(trial.params, trial.values, trial)]):
+        if result.objectives > 1 and result.front.add(
+            [Solution(trial.params, trial.values, trial)]
+        ):
             result.last_gain = result.nfev
 
 
