@@ -115,8 +115,11 @@ class Decoder:
 def _detect(data: bytes) -> str:
     import chardet
 
-    lines = islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES)
-    found = chardet.detect(b"".join(lines), include_encodings=ENCODINGS, no_match_encoding=None)
+    sample = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES))
+    # A JSON array may be one long line, of which chardet would read only the start.
+    found = chardet.detect(
+        sample, max_bytes=len(data), include_encodings=ENCODINGS, no_match_encoding=None
+    )
     return found["encoding"] or "utf-8"
 
 
