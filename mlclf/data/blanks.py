@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import chain, groupby
 
 from mlclf.data.dataset import Labels
-from mlclf.data.table import draw
+from mlclf.data.table import FEW, draw
 from mlclf.errors import InputError
 
 TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W\d\u3400-\u9fff]+)")  # Chinese pairs, or words
@@ -30,6 +30,9 @@ def unlabelled_rows(
         return [], ""
     if explicit >= 5:
         return blank, "other rows have an empty list"
+    if _label_heads_group(labels, labelled, blank):
+        cause = "Each label is written once, as if for the rows below it: if so, fill it down"
+        raise _doubt(len(blank), cause)
     if run := _long_runs(blank, len(labelled)):
         if len(run) == len(blank) and _looks_sorted(texts, labels, labelled, run):
             raise _doubt(len(run), "They come in a run, but their texts differ from the rest")
@@ -38,13 +41,32 @@ def unlabelled_rows(
     if len(blank) < 10 or share < 0.1:
         return [], "they are few"
     auc, error = _separability(texts, labelled, blank)
-    if auc > 0.5 + max(3 * error, 0.08):
+    if _differ(auc, error):
         return [], "their texts differ from the labelled ones"
     if max(auc, 0.5) + 2 * error < 0.62:
         return blank, "their texts read like the labelled ones"
     if share < 0.25:
         return [], "they are few"
     raise _doubt(len(blank), "Their texts do not show why")
+
+
+def untouched_rows(texts: Sequence[str], labels: Sequence[Labels], bare: list[int]) -> list[int]:
+    """Those of the rows that say "no label" which may just hold what every row started with."""
+    labelled = [row for row, names in enumerate(labels) if names]
+    run = _long_runs(bare, len(labelled)) if labelled else []
+    return run if len(run) >= FEW and not _differ(*_separability(texts, labelled, run)) else []
+
+
+def _label_heads_group(labels: Sequence[Labels], labelled: list[int], blank: list[int]) -> bool:
+    """Merged cells, saved as CSV, leave their value in the first of their rows."""
+    if len(blank) < 10 or labelled[0] > blank[0] or len(labelled) < 2:
+        return False
+    followed = len({row + 1 for row in labelled}.intersection(blank))
+    return len(set(labels) - {()}) == len(labelled) and followed > 0.7 * len(labelled)
+
+
+def _differ(auc: float, error: float) -> bool:
+    return auc > 0.5 + max(3 * error, 0.08)
 
 
 def _long_runs(blank: list[int], labelled: int) -> list[int]:

@@ -9,27 +9,56 @@ from collections.abc import Sequence
 from itertools import chain, compress, islice
 from typing import Any
 
-from mlclf.data.blanks import unlabelled_rows
+from mlclf.data.blanks import unlabelled_rows, untouched_rows
 from mlclf.data.dataset import Dataset
-from mlclf.data.flags import Judgements, flag
+from mlclf.data.flags import Judgements, flag, holds_flags
 from mlclf.data.labels import as_text, clean_label
 from mlclf.data.options import BlankLabels
-from mlclf.data.table import Formula, Row, Table
+from mlclf.data.table import FEW, HEAD, Formula, Row, Table
+from mlclf.errors import InputError
 
 TOTAL = re.compile(r"((grand |sub)?totals?|sum|average|[合总小總共] ?[计計]|总数|汇总)[:：]?", re.I)
-FIGURE = re.compile(r"[\d.,%\s]*")
+FIGURE = re.compile(r"[\d.,%\s]*|共?\s?[\d,]+\s?([条个项行]|rows|records)")
+FOOTNOTE = re.compile(
+    r"(notes?|source|[备附]?注|说明|数据来源|(制表|填表|审核|导出)\w{0,2}) ?[:：]"
+    r"|(report )?(generated|exported|prepared) (on|by|at)|copyright|©|\(\d+ rows\)",
+    re.I,
+)
+FOOTER_ROWS = 10
 
 
 def drop_totals(rows: list[Row]) -> list[str]:
-    """Remove the last rows while they have nothing but a word such as "Total", and figures."""
+    """Remove a first row of totals, and the totals and notes under the table."""
     count = len(rows)
-    while rows:
-        cells = (clean_label(cell) for cell in rows[-1].values() if type(cell) is not Formula)
-        words = [cell for cell in cells if not FIGURE.fullmatch(cell)]
-        if not words or not all(map(TOTAL.fullmatch, words)):
+    for index in range(max(count - FOOTER_ROWS, 1), count):
+        if _is_footer(rows[index:], rows[max(index - HEAD, 0) : index]):
+            del rows[index:]
             break
-        rows.pop()
-    return [f"rows of totals skipped: {count - len(rows)}"] if len(rows) < count else []
+    if rows and _is_total(rows[0]) and not _shares_values(rows[:1], rows[1:HEAD]):
+        del rows[0]
+    return [f"rows of totals or notes skipped: {count - len(rows)}"] if len(rows) < count else []
+
+
+def _is_footer(last: list[Row], above: list[Row]) -> bool:
+    """It starts as one, and has none of the table's values, as an example's label would be."""
+    if _is_total(last[0]):
+        return not _shares_values([row for row in last if not _is_total(row)], above)
+    first = next(iter(_words(last[0])), "")
+    return len(above) >= FEW and bool(FOOTNOTE.match(first)) and not _shares_values(last, above)
+
+
+def _words(row: Row) -> list[str]:
+    cells = (clean_label(cell) for cell in row.values() if type(cell) is not Formula)
+    return [cell for cell in cells if not FIGURE.fullmatch(cell)]
+
+
+def _is_total(row: Row) -> bool:
+    return bool(words := _words(row)) and all(map(TOTAL.fullmatch, words))
+
+
+def _shares_values(rows: list[Row], others: list[Row]) -> bool:
+    cells = {(key, text) for row in rows for key, cell in row.items() if (text := as_text(cell))}
+    return any((key, as_text(cell)) in cells for row in others for key, cell in row.items())
 
 
 def clear_footnotes(flags: dict[str, list[Any]], texts: list[str]) -> None:
@@ -50,8 +79,12 @@ def sort_rows(
 ) -> tuple[Sequence[int], list[int]]:
     """The numbers of the rows to learn from, and of those that are not labelled yet."""
     texts = data.texts
+    _continue_texts(rows, data)
     kept = _with_text(data, notes)
     pending = [row for row in found.pending if texts[row]]
+    silent = {*found.blank, *pending}
+    bare = [row for row in kept if not data.labels[row] and row not in silent]
+    pending += _untouched(data, bare, found, meaning or table.hints.blank_labels, notes)
     if blank := [row for row in found.blank if texts[row]]:
         meaning, finished = meaning or table.hints.blank_labels, table.hints.finished
         if meaning:
@@ -60,8 +93,7 @@ def sort_rows(
             waiting = [row for row in blank if not as_text(rows[row].get(finished))]
             why = f"by {finished!r}"
         else:
-            bare = sum(1 for row in kept if not data.labels[row]) - len(blank) - len(pending)
-            waiting, why = unlabelled_rows(texts, data.labels, blank, explicit=bare)
+            waiting, why = unlabelled_rows(texts, data.labels, blank, explicit=len(bare))
         if len(waiting) < len(blank):
             notes.append(f"blank rows taken to have no label: {len(blank) - len(waiting):,}")
         if waiting:
@@ -78,6 +110,39 @@ def sort_rows(
     else:
         data.unjudged = None
     return kept, sorted(skipped)
+
+
+def _continue_texts(rows: list[Row], data: Dataset) -> None:
+    """Where a text's further labels each have a row below it, give those rows the text."""
+    texts, labels = data.texts, data.labels
+    further = [row for row, text in enumerate(texts) if row and not text and labels[row]]
+    if len(further) < max(5, len(texts) / 10) or max(map(len, labels)) > 1:
+        return
+    # A row with an id of its own, or with the label of the row above, has just lost its text.
+    for row in further:
+        own = [c for key, c in rows[row].items() if as_text(c) and c != rows[row - 1].get(key)]
+        if len(own) != 1 or labels[row] == labels[row - 1]:
+            return
+    for row in further:
+        texts[row] = texts[row - 1]
+
+
+def _untouched(
+    data: Dataset, bare: list[int], found: Judgements, meaning: BlankLabels | None, notes: list[str]
+) -> list[int]:
+    """Checkboxes start as noes, so a long run of noes may be work still to do."""
+    if meaning == "none" or not bare or not (run := untouched_rows(data.texts, data.labels, bare)):
+        return []
+    seen = f"{len(run):,} rows in a run have no label, yet read like the labelled ones"
+    if found.asked is None:  # an empty list is explicit
+        notes.append(f"{seen} (write ? in those that are not labelled yet)")
+        return []
+    if not meaning:
+        raise InputError(
+            f"{seen}. Pass --blank-labels none if their noes are meant, "
+            "or --blank-labels unlabelled if they are still to be labelled"
+        )
+    return run
 
 
 def _with_text(data: Dataset, notes: list[str]) -> Sequence[int]:
@@ -131,6 +196,21 @@ def merge_rows(data: Dataset, merge: bool | None, notes: list[str]) -> list[int]
         f"merged from {len(texts):,} rows of one text and label (--no-merge-rows keeps them)"
     )
     return list(first.values())
+
+
+def check_verdicts(table: Table, rows: list[Row], texts: list[str], labels: list[str]) -> None:
+    """In a file with a row per text and label, a 0/1 column may say which of them apply."""
+    for column in table.columns:
+        if column not in labels and holds_flags(row.get(column) for row in table.head):
+            cells = {
+                (text, as_text(row.get(column))) for text, row in zip(texts, rows, strict=True)
+            }
+            if len(cells) > len(set(texts)):
+                raise InputError(
+                    f"{table.name} has a row for each text and label, and {column!r} may say "
+                    "whether the label applies. If so, remove the rows where it does not. "
+                    "Otherwise pass --merge-rows."
+                )
 
 
 def _has_a_row_per_label(data: Dataset, notes: list[str]) -> bool:

@@ -170,6 +170,9 @@ def _wordiest(table: Table, free: list[str]) -> list[str]:
         contents = {column: content for column, content in contents.items() if not content.is_ids}
     most = max((content.wording for content in contents.values()), default=0)
     wordy = [column for column, content in contents.items() if 1.5 * content.wording > most]
+    if len(wordy) == 1 and names.REPLY.search(names.key(wordy[0])):
+        prose = [c for c, content in contents.items() if content.is_prose and not content.is_names]
+        wordy = list(dict.fromkeys(prose + wordy))
     if len(wordy) == 1 or len(table.columns) == len(contents) == 1:
         return wordy or free
     raise _in_doubt(table, "text", wordy)
@@ -226,6 +229,8 @@ def _evident_labels(table: Table, rows: Sequence[Row], free: list[str]) -> list[
             raise _in_doubt(table, "label", columns + likely)
         if tier:
             return _leaves(table, columns) + _run_on(table, rows, columns[-1])
+    if len(options := [c for c in free if _repeats_its_name(table, c)]) > 1:
+        return options
     flags = flag_columns(rows, free)
     similar = [column for column in free if names.LABEL_ENDING.fullmatch(names.stem(column))]
     likely = _agreeing(table, likely) or _agreeing(table, similar)
@@ -247,6 +252,9 @@ def _only_other_column(table: Table, free: list[str]) -> list[str]:
     """An unfamiliar name is trusted only for the one column beside the text."""
     if table.hints.finished:  # a labelling tool's export surely has labels
         free = [column for column in free if _could_rival(table, column)] or free
+    undated = [column for column in free if not Content(table, column).is_dates]
+    if names.METADATA.isdisjoint(map(names.key, undated)):
+        free = undated
     contents = {column: Content(table, column) for column in free}
     rest = [column for column, content in contents.items() if content.filled]
     if len(rest) > 1 or len(table.head) >= FEW:
@@ -270,7 +278,13 @@ def _filled(rows: Sequence[Row], columns: list[str]) -> list[str]:
 
 
 def flag_columns(rows: Sequence[Row], columns: list[str]) -> list[str]:
+    columns = [column for column in columns if names.key(column) not in names.BOOKKEEPING]
     return [column for column in columns if holds_flags(row.get(column) for row in rows)]
+
+
+def _repeats_its_name(table: Table, column: str) -> bool:
+    """Survey tools give each option a column, which holds the option where it was chosen."""
+    return set(Content(table, column).filled) == {column}
 
 
 def _could_rival(table: Table, column: str) -> bool:

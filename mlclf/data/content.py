@@ -12,7 +12,8 @@ from mlclf.data.table import FEW, Table, column_values
 LETTER = re.compile(r"[^\W\d_]")
 WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\d]+")
 SENTENCE = re.compile(r"[.!?]$|[。！？了吗呢]|\b(?:the|is|are|was|has|have|my|i|it)\s", re.I)
-MEASURE = re.compile(r"[-+]?\d*\.\d+(e-?\d+)?|\d+[-/]\d+[-/]\d.*")  # a score or a date
+DATE = re.compile(r"\d+[-/]\d+[-/]\d.*")
+MEASURE = re.compile(rf"[-+]?\d*\.\d+(e-?\d+)?|{DATE.pattern}")  # a score or a date
 
 
 class Content:
@@ -40,6 +41,10 @@ class Content:
         code = r"[\w:./@?=&%#-]+" if len(self.cells) >= FEW else r"[\w:./-]*\d[\w:./-]*"
         distinct = len(set(self.cells)) == len(self.cells)
         return distinct and all(re.fullmatch(code, cell, re.A) for cell in self.cells)
+
+    @property
+    def is_dates(self) -> bool:
+        return len(self.filled) >= FEW and all(map(DATE.fullmatch, self.filled))
 
     @property
     def has_words(self) -> bool:

@@ -11,9 +11,10 @@ from mlclf.data.table import HEAD, Formula
 from mlclf.errors import InputError
 
 TICKS = frozenset("√✓✔☑✅🗸v")
-YES = TICKS | {"true", "t", "yes", "y", "x", "是", "对", "對", "☒", "●"}
-DASHES = frozenset("-–—－")  # a no among marks, but as often a filler for any empty cell
-NO = DASHES | frozenset(["", "false", "f", "no", "n", "否", "×", "✗", "✘", "✕", "❌", "☐"])
+YES = TICKS | {"true", "yes", "checked", "selected", *"tyx是对對有☒●■"}
+FILLERS = frozenset(["", *"-–—－/无無"])  # a no among marks, but as often put in any empty cell
+NO = FILLERS | {"false", "no", "unchecked", "not selected", *"fn否错錯×✗✘✕❌☐□"}
+MISSING = frozenset(["na", "n/a", "null", "\\n"])  # an empty cell, as R and databases write it
 NOT_JUDGED = frozenset(["?", "？", "nan"])
 
 
@@ -28,7 +29,8 @@ class Judgements(NamedTuple):
 
 
 def spelling(value: Any) -> str:
-    return clean_label(value).casefold().removesuffix("\ufe0f")  # the emoji form of a tick
+    word = clean_label(value).casefold().removesuffix("\ufe0f")  # the emoji form of a tick
+    return "" if word in MISSING else word
 
 
 def flag(value: Any) -> bool | None:
@@ -43,7 +45,7 @@ def flag(value: Any) -> bool | None:
 def holds_flags(values: Iterable[Any]) -> bool:
     """Mostly 0/1. A stray value is then an error, rather than the quiet loss of a label."""
     filled = Counter(islice(filter(str.strip, map(as_text, values)), HEAD))
-    silent = NOT_JUDGED | DASHES
+    silent = NOT_JUDGED | FILLERS
     judged = {cell: count for cell, count in filled.items() if spelling(cell) not in silent}
     flags = sum(n for cell, n in judged.items() if flag(cell) is not None or type(cell) is Formula)
     return flags > 0.7 * sum(judged.values())

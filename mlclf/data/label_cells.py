@@ -11,7 +11,7 @@ from itertools import chain
 from typing import Any
 
 from mlclf.data.dataset import Labels
-from mlclf.data.flags import NOT_JUDGED, Judgements, flag, holds_flags, spelling
+from mlclf.data.flags import FILLERS, NOT_JUDGED, Judgements, flag, holds_flags, spelling
 from mlclf.data.label_ids import name_ids
 from mlclf.data.labels import as_text, check_label_count, clean_label, printable
 from mlclf.data.nested import structure
@@ -25,7 +25,11 @@ QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 QUOTED_LIST = re.compile(rf"c?[\[({{]\s*(?:{QUOTED}[\s,，]*)*[\])}}]")
 NESTED = re.compile(rf"\[\s*[\[({{]|\{{\s*{QUOTED}\s*:")
 BRACKETED = re.compile(r"\[[^\[\]]*\]|\([^()]*,[^()]*\)")
+TAGS = re.compile(r"(?:[<【\[][^<>【】\[\],]+[>】\]]\s*)+")  # as in <a><b>
+BETWEEN_TAGS = re.compile(r"[>】\]]\s*[<【\[]")
+NUMPY_TEXT = re.compile(rf"np\.str_\(({QUOTED})\)")
 VECTOR_ITEM = re.compile(r"[01](\.0*)?|true|false|t|f|nan|none|null|\?|")
+PENDING = {"?", "？", "unlabelled", "unlabeled", "待标注", "未标注", "待標註", "未標註"}
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#REF!", "#VALUE!"}
 
 
@@ -43,7 +47,12 @@ def joined_columns(
     if len(columns) == 1:
         return _listed_labels(columns[0], options, expected, spaced)
     rows = len(columns[0])
-    found, marks = _listed_labels(list(chain(*columns)), options, expected, spaced)
+    cells = list(chain(*columns))
+    # Few rows need the last column, so it shows what the unused ones are filled with.
+    [(filler, _)] = Counter(map(as_text, columns[-1])).most_common(1)
+    if filler and spelling(filler) in {*FILLERS, "nan", "none"}:
+        cells = ["" if cell == filler else cell for cell in cells]
+    found, marks = _listed_labels(cells, options, expected, spaced)
 
     def across(cells: list[Labels]) -> list[Labels]:
         return [tuple(dict.fromkeys(chain(*cells[row::rows]))) for row in range(rows)]
@@ -66,7 +75,9 @@ def _listed_labels(
         counts = Counter(cells)
     except TypeError:
         raise _nested(next(i for c in cells for i in c if not i.__hash__)) from None
-    contents = {cell: _unbracket(cell) if isinstance(cell, str) else cell for cell in counts}
+    written = [cell for cell in counts if isinstance(cell, str)]
+    tagged = any(map(TAGS.fullmatch, filter(BETWEEN_TAGS.search, written)))
+    contents = {c: _unbracket(c, tagged) if isinstance(c, str) else c for c in counts}
     joined = Counter[str]()
     for cell, content in contents.items():
         if isinstance(content, str):
@@ -77,8 +88,8 @@ def _listed_labels(
     else:
         marks = list(filter(None, [SPELLED.get(given, given)]))
         cut = re.compile("|".join(map(re.escape, marks)) or "(?!)").split
-    blank = {cell for cell in counts if isinstance(cell, str) and not cell.strip()}
-    pending = {cell for cell, content in contents.items() if content in ("?", "？")}
+    blank = {cell for cell in written if not cell.strip()}
+    pending = {cell for cell in written if cell.strip().lower() in PENDING}
     items = {
         cell: () if cell in pending else cut(content) if isinstance(content, str) else content
         for cell, content in contents.items()
@@ -122,13 +133,16 @@ def _nested(item: Any) -> InputError:
     return InputError("the labels are nested" + hint * bool(keys))
 
 
-def _unbracket(cell: str) -> str | Sequence[Any]:
+def _unbracket(cell: str, tagged: bool) -> str | Sequence[Any]:
     """A list as JSON, Python, NumPy, R or PostgreSQL prints it; else the cell, without brackets."""
     cell = cell.strip()
     if cell in SPREADSHEET_ERRORS:
         raise InputError(f"a label is the spreadsheet error {cell}")
+    if tagged and TAGS.fullmatch(cell):
+        return BETWEEN_TAGS.split(cell[1:-1])
     if not cell.endswith(("]", ")", "}")):
         return cell
+    cell = NUMPY_TEXT.sub(r"\1", cell)
     if QUOTED_LIST.fullmatch(cell) or cell in ("set()", "character(0)"):
         return [_unquote(item) for item in re.findall(QUOTED, cell)]
     if NESTED.match(cell) and isinstance(value := structure(cell), list | dict):

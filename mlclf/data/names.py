@@ -13,6 +13,14 @@ def _names(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+def _compounds(owners: str, kinds: str) -> frozenset[str]:
+    return frozenset(owner + kind for owner in owners.split() for kind in kinds.split())
+
+
+OWNERS = "customer client user ticket case issue email message complaint feedback"
+OWNERS_ZH = "用户 客户 顾客 买家 工单 诉求 投诉 反馈 问题 邮件 咨询"
+
+
 # Within TEXT and LABELS, an earlier set wins over a later one.
 TEXT = (
     _names("text texts 文本"),
@@ -23,8 +31,10 @@ TEXT = (
         " 投诉内容 反馈内容 工单内容 问题描述 內容 評論"
     ),
     _names("description details summary feedback input 描述 详情 简介 反馈"),
+    _compounds(OWNERS, "text body content description message comment comments feedback review")
+    | _compounds(OWNERS_ZH, "内容 描述 详情 正文 留言 评论 评价 反馈 意见 问题 原话"),
 )
-TITLE = _names("title headline 标题 標題")
+TITLE = _names("title headline shortdescription 标题 標題") | _compounds(OWNERS_ZH, "标题")
 SUBJECT = _names("subject subjectline 主题 主題 主旨 邮件主题")  # a title, or else a label
 LABELS = (
     _names("labelname labelnames labeltext labeldesc 标签名称"),
@@ -44,6 +54,13 @@ METADATA = _names(
     " agent annotator reviewer status state priority note notes remark remarks file subreddit"
     " 来源 渠道 平台 语言 地区 城市 日期 时间 用户 客户 作者 标注人 标注员 状态 优先级 备注"
 )
+# 0/1 columns that track the work on a file.
+BOOKKEEPING = _names(
+    "istrain isdev isval isvalid istest reviewed isreviewed checked labelled labeled annotated"
+    " 已标注 已审核 已核对 是否已标注 是否已审核"
+)
+# What was written back is often longer than the text itself.
+REPLY = re.compile(r"answer|reply|response|solution|notes|答复|回复|答案|处理|办理")
 # Such as "issue_type" or "问题类型", but not a program's "predicted_label".
 LABEL_ENDING = re.compile(
     r"(?!pred|suggest|预测).*(labels?|tags?|category|categories|types?|标签|类别|分类|类型)"
@@ -56,8 +73,8 @@ def key(name: Any) -> str:
 
 
 def stem(name: str) -> str:
-    """The key without its number: "label_2" and "标签二" are more of the same column."""
-    return key(name).rstrip(".0123456789一二三四五")
+    """The key without its number: "label_2", "label[2]" and "标签二" are more of the same."""
+    return key(name).rstrip("./[]0123456789一二三四五")
 
 
 def names_labels(column: str) -> bool:

@@ -121,6 +121,8 @@ def records_of(table: Table, options: ReadOptions) -> Records:
         )
     cleaning.mend_slips(data, notes)
     if firsts := cleaning.merge_rows(data, options.merge_rows, notes):
+        if not options.merge_rows:
+            cleaning.check_verdicts(table, [rows[row] for row in kept], data.texts, for_labels)
         data, kept = data.take(firsts), [kept[row] for row in firsts]
     report_reading(table, len(data), for_text, f"{len(data.classes):,} {how}", *notes)
     pending = [rows[row] for row in unlabelled]

@@ -14,7 +14,7 @@ from mlclf.errors import InputError
 
 log = logging.getLogger(__name__)
 
-MARKS = (",，", "|｜", ";；", "、", "\n\r\t")  # usually separators; each string is one kind
+MARKS = (",，", "|｜┋", ";；", "、", "\n\r\t")  # usually separators; each string is one kind
 DOUBTFUL_MARKS = "# /+"  # as often part of a name
 SEPARATOR = re.compile(f"[{''.join(MARKS)}]")
 SPELLED = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n", "none": ""}
@@ -57,7 +57,7 @@ def find_separators(cells: Cells, expected: str | None = None, spaced: bool = Fa
     if present and not settled:
         _check_unambiguous(marks, present, cells)
     if marks or present:
-        return marks
+        return marks + [m for m in " /+" if marks and _typed_instead(m, cells, marks, settled)]
     doubtful = (mark for mark in DOUBTFUL_MARKS if splitter(mark).search(content))
     return next(([m] for m in doubtful if _separates(m, cells, spaced and m == " ", settled)), [])
 
@@ -150,6 +150,19 @@ def _inside_names(mark: str, cells: Cells, present: list[str], settled: bool) ->
         return not evidence.most(evidence.all_alone)
     telling = evidence.fixed or (bool(others) and cells.total() >= FEW)
     return telling and not evidence.most(evidence.recombined)
+
+
+def _typed_instead(mark: str, cells: Cells, marks: list[str], settled: bool) -> bool:
+    """Whether some rows join labels with a doubtful mark, where the others use a usual one."""
+    if mark in marks:
+        return False
+    evidence = _Evidence(mark, cells, marks)
+    joins = evidence.all_alone
+    if len(joins) < 3 or not evidence.most(joins):
+        return False
+    if len(joins) < len(evidence.joined) and not settled:
+        raise _doubt(joins[0], "it could be one label or several")
+    return len(joins) == len(evidence.joined)
 
 
 def _separates(mark: str, cells: Cells, spaced: bool, settled: bool) -> bool:

@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from mlclf.data import names
-from mlclf.data.formats.header import Cells, filled_width, header_row, title_rows, usual_width
+from mlclf.data.formats.header import (
+    Cells,
+    filled_width,
+    header_row,
+    title_rows,
+    usual_width,
+    whole_header,
+)
 from mlclf.data.labels import clean_label, printable
 from mlclf.data.options import ReadOptions
 from mlclf.data.table import FEW, Row, Table, numbered, peek
@@ -28,8 +35,8 @@ def grid_table(
         header, columns = None, list(map(names.unnamed, range(usual_width(rows))))
         start = title_rows(rows) if len(columns) > 1 else 0
     else:
-        header, start = rows[top], top + 1
-        columns = _column_names(header, rows[start:])
+        header, (named, start) = rows[top], whole_header(rows, top)
+        columns = _column_names(named, rows[start:])
     grid = islice(grid, start, None)
     spill = _spill(columns, rows[start:], options.overflow_column, delimiter)
     fitted = _fit(name, grid, header, columns, spill, delimiter)
@@ -89,8 +96,11 @@ def _fit(
     """Rows under their column names. In a single column, a gap is an empty text."""
     width = len(columns)
     gaps, short, first_short = 0, 0, 0
+    # Joined exports repeat their header, each with its byte-order mark.
+    first, *rest = header or [""]
+    repeats = [first, f"\ufeff{first}", f'\ufeff"{first}"'] if header and width > 1 else []
     for line, cells in grid:
-        if not cells or (cells == header and width > 1):  # joined exports repeat their header
+        if not cells or (cells[0] in repeats and cells[1:] == rest):
             gaps += 1
             continue
         if width == 1:
