@@ -115,10 +115,10 @@ class Decoder:
 def _detect(data: bytes) -> str:
     import chardet
 
-    sample = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES))
+    lines = islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES)
     # A JSON array may be one long line, of which chardet would read only the start.
     found = chardet.detect(
-        sample, max_bytes=len(data), include_encodings=ENCODINGS, no_match_encoding=None
+        b"".join(lines), max_bytes=len(data), include_encodings=ENCODINGS, no_match_encoding=None
     )
     return found["encoding"] or "utf-8"
 

@@ -73,6 +73,9 @@ class LengthModel:
             cut=(lengths > 8),
         )
 
+    def answer_once(self, texts):
+        return self.answer(texts)
+
 
 @pytest.fixture
 def predict(run, monkeypatch):
