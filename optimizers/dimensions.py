@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -80,11 +80,11 @@ class Real:
         kind = type(self).__name__.lower()
         return [kind, float(self.low), float(self.high), bool(self.log), *step]
 
-    @cached_property
+    @property
     def _last(self) -> float:
         return self.low + (self.count - 1) * self.step if self.step else self.high
 
-    @cached_property
+    @property
     def _ends(self) -> tuple[float, float]:
         # Half a step beyond each bound gives the end values their full share.
         half = (self.step or 0) / 2

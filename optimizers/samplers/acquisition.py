@@ -1,6 +1,7 @@
 """What a trial at a point is expected to be worth, by models of the trials so far."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import moocore
 import numpy as np
@@ -22,6 +23,14 @@ OPTIMISM, MARGIN = 1.0, 0.5
 RAYS = 64
 
 
+class Observations(NamedTuple):
+    space: Space
+    points: np.ndarray  # of the finished trials
+    values: np.ndarray  # (trials, objectives); infinite for a failed one
+    feasible: np.ndarray
+    pending: np.ndarray  # the points of the running trials
+
+
 class Acquisition:
     """The log of the expected improvement, times the chance that the trial's constraints hold.
 
@@ -38,12 +47,12 @@ class Acquisition:
         points, pending = places(space, done), places(space, running)
         feasible = np.array([bool(trial.values) and trial.feasible for trial in done])
         values = value_table(done, len(done[0].values))
-        self._improvement: ExpectedImprovement | HypervolumeImprovement | None = None
-        if feasible.any() and values.shape[1] == 1:
-            self._improvement = ExpectedImprovement(space, points, values[:, 0], feasible, pending)
-        elif feasible.any():
-            self._improvement = HypervolumeImprovement(
-                space, points, values, feasible, pending, rng
+        seen = Observations(space, points, values, feasible, pending)
+        self._improvement: Callable[[np.ndarray], np.ndarray] | None = None
+        if feasible.any():
+            several = values.shape[1] > 1
+            self._improvement = (
+                HypervolumeImprovement(seen, rng) if several else ExpectedImprovement(seen)
             )
         columns = pad([trial.constraints for trial in done]).T
         self._constraints = [Feasibility(space, points, c) for c in columns if (c > 0).any()]
@@ -54,16 +63,12 @@ class Acquisition:
 
 
 class ExpectedImprovement:
-    def __init__(
-        self,
-        space: Space,
-        points: np.ndarray,
-        values: np.ndarray,
-        feasible: np.ndarray,
-        pending: np.ndarray,
-    ) -> None:
+    """The log of how far below the best feasible score a point is expected to land."""
+
+    def __init__(self, seen: Observations) -> None:
+        space, points, values, feasible, pending = seen
         # Logs of the gaps to the best, so that outliers hide no detail.
-        scores = _standardize(np.log1p(_gaps(values)))
+        scores = _standardize(np.log1p(_gaps(values[:, 0])))
         self._best = scores[feasible].min()
         self._model = GaussianProcess(space, points, scores)
         if len(pending):
@@ -86,15 +91,8 @@ class HypervolumeImprovement:
     objectives at the same cost.
     """
 
-    def __init__(
-        self,
-        space: Space,
-        points: np.ndarray,
-        values: np.ndarray,
-        feasible: np.ndarray,
-        pending: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, seen: Observations, rng: np.random.Generator) -> None:
+        space, points, values, feasible, pending = seen
         scores = np.array([_standardize(_gaps(column)) for column in values.T]).T
         self._models = [GaussianProcess(space, points, column) for column in scores.T]
         front = moocore.filter_dominated(scores[feasible])
