@@ -8,6 +8,7 @@ from mlclf.errors import InputError
 if TYPE_CHECKING:
     from mlclf.classifier import TextClassifier, evaluate, load, make_classifier, retune
     from mlclf.explanation import explain
+    from mlclf.labelling.api import drift, suggest
     from mlclf.selection.voting import BootstrapVoting
 
 __version__ = "0.1.0"
@@ -15,11 +16,13 @@ __all__ = [
     "BootstrapVoting",
     "InputError",
     "TextClassifier",
+    "drift",
     "evaluate",
     "explain",
     "load",
     "make_classifier",
     "retune",
+    "suggest",
 ]
 
 # These load on use, so that the command line starts quickly.
@@ -30,6 +33,8 @@ _HOMES = {
     "evaluate": "classifier",
     "explain": "explanation",
     "retune": "classifier",
+    "suggest": "labelling.api",
+    "drift": "labelling.api",
     "BootstrapVoting": "selection.voting",
 }
 

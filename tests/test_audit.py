@@ -32,6 +32,24 @@ def edit(path, change):
         writer.writerows(lines)
 
 
+def test_dropped_labels_lead_too_and_are_suggested(train_data):
+    spoilt = [row for row, own in enumerate(train_data.labels) if len(own) == 1][:30]
+    labels = [() if row in spoilt else own for row, own in enumerate(train_data.labels)]
+    suspects = find_suspects(Dataset(train_data.texts, labels), folds=3)[:30]
+    restored = [
+        s for s in suspects if s.row in spoilt and train_data.labels[s.row][0] in s.suggested
+    ]
+    assert len(restored) >= 15
+    assert 1 >= suspects[0].doubt > suspects[-1].doubt > 0
+
+
+def test_with_one_label_a_row_the_swapped_ones_lead():
+    texts = [f"{word} number {n}" for n in range(30) for word in ("apple", "boat", "cat")]
+    labels = [("c",), ("a",), *((text[0],) for text in texts[2:])]
+    suspects = find_suspects(Dataset(texts, labels), folds=3)
+    assert sorted((s.row, s.suggested) for s in suspects[:2]) == [(0, ["a"]), (1, ["b"])]
+
+
 def test_wrong_labels_lead_the_sheet_and_their_review_restores_the_file(tmp_path):
     data = read_dataset(TRAIN)
     invoices = [row for row, own in enumerate(data.labels) if own == ("开具发票",)]

@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from mlclf.audit.doubts import Candidates, odds_of_error
 from mlclf.classifier import TextClassifier
 from mlclf.data import Dataset
 from mlclf.data.examples import Examples
 from mlclf.fitting.validation import folds_of
+from mlclf.inference.model import Model
 from mlclf.progress import progress
 
 
 class Suspect(NamedTuple):
     row: int  # counted from 0
-    doubt: float  # from 0 to 1: the widest gap between a label's score and the row's yes or no
+    doubt: float  # from 0 to 1: how likely it is to lack a label or to have a wrong one
     suggested: list[str]
 
 
@@ -27,25 +29,45 @@ def find_suspects(
     `classifier` is copied and trained for each fold. By default it is the wide path alone.
     """
     classifier = classifier or TextClassifier(preset="fast", seed=seed)
-    suspects: list[Suspect] = []
+    random, parts = np.random.default_rng(seed), list[Candidates]()
+    columns: dict[str, int] = {}  # each fold's model has the labels of its own rows
+    answers: dict[int, list[str]] = {}
     with progress("Auditing", folds) as advance:
         for held in folds_of(data, folds, seed):
-            rest = data.take(np.setdiff1d(np.arange(len(data)), held))
-            suspects += _judge(clone(classifier).fit(rest), data, held)
+            model = (
+                clone(classifier).fit(data.take(np.setdiff1d(np.arange(len(data)), held))).model_
+            )
+            own = np.array([columns.setdefault(name, len(columns)) for name in model.classes])
+            for rows, labels, cells in _judge(model, data, held, random):
+                answers |= zip(rows.tolist(), labels, strict=True)
+                parts.append(cells._replace(rows=rows[cells.rows], labels=own[cells.labels]))
             advance()
-    return sorted(suspects, key=lambda suspect: (-suspect.doubt, suspect.row))
+    cells = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+    return _rank(cells, answers, list(columns)) if len(cells.rows) else []
 
 
-def _judge(classifier: TextClassifier, data: Dataset, rows: np.ndarray) -> Iterator[Suspect]:
+def _judge(
+    model: Model, data: Dataset, rows: np.ndarray, random: np.random.Generator
+) -> Iterator[tuple[np.ndarray, list[list[str]], Candidates]]:
     """A label that the other folds lack cannot be judged, and nor can a text of unknown tokens."""
-    model, held, done = classifier.model_, data.take(rows), 0
+    held, done = data.take(rows), 0
     targets = Examples.of(held).targets(model.taxonomy)
     for answers in model.stream(held.texts):
-        own = targets.take(slice(done, done + len(answers.scores)))
-        truth, judged = own.truth.toarray(), ~own.unjudged.toarray()
-        # The worst label alone counts: a sum would put hard rows with many labels first.
-        doubts = np.max(np.abs(truth - answers.scores.astype(float)) * judged, axis=1)
-        disputed = np.any((truth != answers.chosen) & judged, axis=1)
-        for index in np.flatnonzero(disputed & ~answers.unknown):
-            yield Suspect(int(rows[done + index]), float(doubts[index]), answers.labels[index])
-        done += len(truth)
+        part = slice(done, done + len(answers.scores))
+        own, done = targets.take(part), part.stop
+        judged = ~own.unjudged.toarray() & ~answers.unknown[:, None]
+        cells = Candidates.of(answers, own.truth.toarray(), judged, random)
+        yield rows[part], answers.labels, cells
+
+
+def _rank(cells: Candidates, answers: dict[int, list[str]], names: list[str]) -> list[Suspect]:
+    odds, applies = odds_of_error(cells)
+    doubts = 1 - np.exp(-np.bincount(cells.rows, np.log1p(odds)))
+    # A row's other labels may show one to be missing where its text alone does not.
+    unanswered = ~np.isin(cells.rows, cells.rows[cells.chosen & ~cells.given])
+    hinted = unanswered & ~cells.given & (applies > 0.5)
+    for row, label in zip(cells.rows[hinted].tolist(), cells.labels[hinted], strict=True):
+        answers[row].append(names[label])
+    disputed = np.unique(cells.rows[hinted | (cells.chosen != cells.given)]).tolist()
+    suspects = [Suspect(row, float(doubts[row]), answers[row]) for row in disputed]
+    return sorted(suspects, key=lambda suspect: (-suspect.doubt, suspect.row))

@@ -10,7 +10,7 @@ from mlclf.catalog import DEFAULT_MODEL
 from mlclf.cli.app import command
 from mlclf.cli.options import Assignments, TrainFile, parse_assignments
 from mlclf.cli.reading import Reading
-from mlclf.errors import InputError
+from mlclf.cli.sheets import Sheet
 
 log = logging.getLogger(__name__)
 
@@ -19,10 +19,7 @@ log = logging.getLogger(__name__)
 def audit(
     file: TrainFile,
     reading: Reading,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="A .csv, .xlsx, .tsv or .jsonl file; else standard output."),
-    ] = None,
+    destination: Sheet,
     apply: Annotated[
         Path | None, Option(metavar="SHEET", help="Write the data as a reviewed sheet corrects it.")
     ] = None,
@@ -36,22 +33,18 @@ def audit(
     ] = None,
     assignments: Assignments = None,
     seed: Annotated[int, Option(min=0, help="Seeds the folds and the models.")] = 0,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier output.")] = False,
 ) -> None:
     """Rank the rows whose labels are probably wrong or missing, or apply their review."""
     from mlclf.audit.corrected import write_corrected
     from mlclf.audit.sheet import read_corrections, write_sheet
     from mlclf.data import read_records
-    from mlclf.data.writers import check_rows_output
 
-    check_rows_output(output, [file])  # before any training
-    if output and output.is_file() and not overwrite:  # it may hold hours of review
-        raise InputError(f"{output} exists. Name another file, or pass --overwrite.")
+    destination.check([file])
     records = read_records(file, reading.options)
     data = records.dataset
     if apply:
         corrections = read_corrections(apply, data, new_labels)
-        write_corrected(output or "-", records, corrections, inputs=[file, apply])
+        write_corrected(destination.output or "-", records, corrections, inputs=[file, apply])
         log.info(f"Changed the labels of {len(corrections):,} of {len(data):,} rows.")
         return
 
@@ -61,7 +54,7 @@ def audit(
     settings = ({} if model else {"preset": "fast"}) | {"seed": seed}
     judge = make_classifier(model or DEFAULT_MODEL, **settings | parse_assignments(assignments))
     suspects = find_suspects(data, judge, folds, seed)
-    write_sheet(output, data, suspects[:top], inputs=[file])
+    write_sheet(destination.output, data, suspects[:top], inputs=[file])
     log.info(
         f"The models disagree with {len(suspects):,} of {len(data):,} rows. In the sheet, edit "
         "'labels' or put x under 'accept'; then run this again with --apply SHEET -o NEW_FILE."

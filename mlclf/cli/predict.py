@@ -1,5 +1,6 @@
 """`mlclf predict`: labels for new texts, a chunk of rows at a time."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,8 @@ from mlclf.cli.app import command
 from mlclf.cli.options import Cells, given_texts
 from mlclf.cli.reading import Reading
 from mlclf.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 @command
@@ -34,6 +37,7 @@ def predict(
     from mlclf.data.writers import check_rows_output
     from mlclf.inference import storage
     from mlclf.inference.predictions import write_predictions
+    from mlclf.labelling.monitor import Monitor
 
     if text and file:
         raise InputError("Give a file or --text, not both.")
@@ -48,6 +52,11 @@ def predict(
         table.features = {name: name for name in table.columns[1:]}
     else:
         table, columns = open_texts(file or "-", reading.like(trained.layout))
-    count = write_predictions(trained, table, columns, output, top, inputs)
+    monitor = Monitor(trained) if trained.baseline and not text else None
+    count = write_predictions(
+        trained, table, columns, output, top, inputs, monitor.add if monitor else None
+    )
     if not text:
         report_reading(table, count, columns)
+    if monitor and monitor.texts:
+        log.info(monitor.report(terms=False))

@@ -31,8 +31,7 @@ class Lexicon:
     def learn(cls, corpus: Corpus, view: str, min_count: int) -> Self:
         vocabulary = Vocabulary.learn(corpus, view, max(min_count, 2))
         vocabulary = vocabulary.only(np.arange(len(vocabulary))[: _MOST_TERMS[view]])
-        counts = np.bincount(vocabulary.count(corpus).indices + 1, minlength=len(vocabulary) + 1)
-        return cls(vocabulary, counts.astype(np.uint16))
+        return cls(vocabulary, np.append(0, vocabulary.holders(corpus)).astype(np.uint16))
 
     @cached_property
     def least(self) -> int:

@@ -1,7 +1,7 @@
 """Streaming a table through a model into a file, a chunk of rows at a time."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,23 +25,29 @@ def write_predictions(
     path: Path | str | None,
     top: int | None = None,
     inputs: Iterable[Path | str] = (),
+    watch: Callable[[list[str], Answers], None] | None = None,
 ) -> int:
-    """Write each row with the model's answer added, and return the number of rows."""
+    """Write each row with the model's answer added, and return the number of rows.
+
+    `watch` is shown each chunk's texts and answers.
+    """
     classes = list(map(str, model.classes))
     tabular = writer_class(path).tabular
     keys = {*text_columns, *(column.partition(".")[0] for column in text_columns)}
     chunks = model.chunks(table.rows, lambda row: sum([len(str(row.get(k, ""))) for k in keys]))
     asked = ((rows, row_texts(rows, text_columns, table)) for rows in chunks)
     rows, texts = next(asked)
-    first = rows, model.answer_once(texts)  # if this chunk is tiny, it is the only one
-    answered = ((rows, model.answer(texts)) for rows, texts in asked)
-    added = list(answer_columns(first[1], classes, top, tabular))
+    first = rows, texts, model.answer_once(texts)  # if this chunk is tiny, it is the only one
+    answered = ((rows, texts, model.answer(texts)) for rows, texts in asked)
+    added = list(answer_columns(first[2], classes, top, tabular))
     ours = {*added, "scores", *(f"score:{name}" for name in classes)}
-    renames = _Renames(ours, table.columns)
+    renames = Renames(ours, table.columns)
     columns = [renames[column] for column in table.columns] + added
     count = cut = unknown = 0
     with open_writer(path, columns, inputs, classes=[] if top else classes) as writer:
-        for rows, answers in chain([first], answered):
+        for rows, texts, answers in chain([first], answered):
+            if watch:
+                watch(texts, answers)
             rows = list(map(renames.apply, rows))
             for column, values in answer_columns(answers, classes, top, tabular).items():
                 for row, value in zip(rows, values, strict=True):
@@ -54,7 +60,7 @@ def write_predictions(
     return count
 
 
-class _Renames(dict[str, str]):
+class Renames(dict[str, str]):
     """The output's name for each input column. One that the answer needs gets a prefix."""
 
     def __init__(self, ours: set[str], columns: Sequence[str]) -> None:

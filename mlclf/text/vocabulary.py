@@ -84,6 +84,10 @@ class Vocabulary:
         arrays = tokens.count_ids(*self.encode(corpus), len(self))
         return sparse.csr_array(arrays, shape=(len(corpus), len(self)))
 
+    def holders(self, corpus: Corpus) -> np.ndarray:
+        """How many of the texts hold each term."""
+        return np.bincount(self.count(corpus).indices, minlength=len(self))
+
     def spell(self, corpus: Corpus) -> list[str]:
         """The terms as text, found again in the corpus that they were learnt from."""
         ids = self.look_up(corpus.terms(self.view).keys)

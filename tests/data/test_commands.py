@@ -60,7 +60,7 @@ class LengthModel:
 
     classes = "=short", "长"
 
-    layout, chunks = None, Model.chunks
+    layout, baseline, chunks = None, None, Model.chunks
 
     def answer(self, texts):
         lengths = np.array(list(map(len, texts)))

@@ -47,7 +47,7 @@ class NgramSpec(MemberSpec):
         corpus, least = task.sample.corpus, self.selection.min_count
         vocabularies = [task.vocabulary(view, self.selection) for view in self.views(task)]
         columns = [Column.learn(name, corpus.texts, least) for name in task.profile.columns]
-        holders = [np.bincount(v.count(corpus).indices, minlength=len(v)) for v in vocabularies]
+        holders = [v.holders(corpus) for v in vocabularies]
         idf = 1 + np.log((1 + len(corpus)) / (1 + np.concatenate([[], *holders])))
         return Tfidf(vocabularies, rounded(idf, self.precision), columns)
 
