@@ -52,6 +52,8 @@ def train(model: str, given: Given, examples: Examples, dev: Examples | None = N
     task, settings = _task_and_settings(model, given, examples)
     log.info(f"{len(task.taxonomy.names):,} labels, known by name alone. {UNCALIBRATED}")
     named = _model(task, settings, *zero_shot.fit(task, settings), validation_score=0.0)
+    if task.unlabelled:
+        named.baseline = named.baseline_on(task.unlabelled, settings.selection.min_count)
     return replace(named, calibrated=False)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from mlclf.data.options import Layout
 from mlclf.data.targets import Form, label_lists
 from mlclf.data.taxonomy import Taxonomy
-from mlclf.inference.baseline import Baseline
+from mlclf.inference.baseline import Baseline, Familiarity
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.cascade import Cascade
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
@@ -26,6 +26,7 @@ UNCALIBRATED = "The model has seen no labelled text, so its scores are not calib
 
 # A chunk ends at whichever comes first, so memory is flat for long texts and many labels too.
 CHUNK_TEXTS, CHUNK_CHARACTERS, CHUNK_SCORES = 4096, 500_000, 2_000_000
+_BASELINE_ANSWERS = 1_000
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Model:
     layout: Layout | None = None  # how its training file was read
     estimate: float | None = None  # the score on held-out texts that tuned nothing
     review: Review | None = None
-    baseline: Baseline | None = None  # None in an old model, or one made from names alone
+    baseline: Baseline | None = None  # None in an old model, or one that has seen no text
     cascade: Cascade | None = None  # if so, `calibration` is for the texts that it passes on
     calibrated: bool = True  # false for a model that has seen no labelled text
 
@@ -147,6 +148,12 @@ class Model:
             if not known.all():
                 known |= scorer.knows(corpus)
         return known
+
+    def baseline_on(self, texts: Sequence[str], min_count: int = 2) -> Baseline:
+        """The baseline that takes these texts for typical ones."""
+        corpus = self.read(texts)
+        answers = self.answer([texts[row] for row in corpus.sample_rows(0, _BASELINE_ANSWERS)])
+        return Baseline.of(Familiarity.learn(corpus, min_count), answers.scores, answers.chosen)
 
     def needs_review(self, corpus: Corpus, scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """Under its rule for review: true where a text is unknown or off-topic, or unsure."""

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from mlclf.errors import InputError
-from mlclf.inference.baseline import Baseline, Familiarity
 from mlclf.inference.model import Answers, Model
 from mlclf.kernels.compiler import interpreted
 from mlclf.labelling.new_terms import NewTerm, new_terms
@@ -67,7 +66,7 @@ class Monitor:
         rows = np.flatnonzero([bool(text.strip()) for text in texts])  # a blank is no traffic
         self.texts += len(rows)
         self._given += answers.chosen[rows].sum(axis=0)
-        self._unsure += np.sum(self.baseline.top_score_rank(answers.scores)[rows] < _UNSURE)
+        self._unsure += int(np.sum(self.baseline.top_score_rank(answers.scores)[rows] < _UNSURE))
         self._reviewed += 0 if answers.review is None else answers.review[rows].sum()
         draws = self._random.random(len(rows))
         kept = draws < self._highest_draw
@@ -135,9 +134,5 @@ def find_drift(model: Model, texts: Sequence[str], reference: Sequence[str] | No
 def _with_baseline(model: Model, texts: list[str]) -> Model:
     if len(texts) < FEWEST_TEXTS:
         raise InputError(f"A reference needs at least {FEWEST_TEXTS} texts; got {len(texts)}.")
-    corpus = model.read(texts)
-    answers, review = model.answer(corpus.take(corpus.sample_rows(0, _SAMPLE)).texts), model.review
-    if review and answers.review is not None:
-        review = replace(review, answered_share=1 - float(answers.review.mean()))
-    baseline = Baseline.of(Familiarity.learn(corpus), answers.scores, answers.chosen)
-    return replace(model, baseline=baseline, review=review)
+    review = model.review and replace(model.review, answered_share=None)
+    return replace(model, baseline=model.baseline_on(texts), review=review)

@@ -32,7 +32,8 @@ def find_suggestions(
     rows = np.random.default_rng(seed).permutation(_new_rows(model, texts, skip))
     values = _values(model, [texts[row] for row in rows])
     groups = -(-min(count, len(rows)) // _PICKS)
-    best, picks = np.argsort(-values, kind="stable")[: groups * _CANDIDATES], []
+    best = np.argsort(-values, kind="stable")[: groups * _CANDIDATES]
+    picks: list[tuple[int, int]] = []  # each one's place in its group, and its row
     for group in range(groups):
         own = best[group::groups]
         corpus = model.read([texts[row][:_COMPARED_CHARACTERS] for row in rows[own]])
