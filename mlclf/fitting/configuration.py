@@ -83,8 +83,8 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def _implied(given: Given, profile: Profile) -> dict[str, Any]:
     """What follows from the given settings."""
-    implied = encoder_defaults(profile, accurate := given.get("preset") == "accurate")
-    if accurate:
+    implied = encoder_defaults(profile, given)
+    if accurate := given.get("preset") == "accurate":
         implied |= {"ensemble": 2, "min_gain": 0.0}
     if accurate or given.get("vectors") == "pretrained":
         implied["pretrained"] = "auto"

@@ -13,6 +13,7 @@ from mlclf.text.corpus import Corpus
 _CENTRE_TEXTS, _CENTRE_TOKENS = 48, 64
 _NAME_TOKENS = 48
 _TERM_TOKENS = 8
+_TERM_DEVIATION = 3  # of Word2vec's, so that training does not wash out what the table knows
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Reading:
     def term_vectors(self, terms: Sequence[str], dim: int) -> np.ndarray:
         """The token table's vector for each term, in its first principal components.
 
-        They have unit deviation, or are zero for a term that the encoder does not know.
+        They are zero for a term that the encoder does not know.
         """
         encoder, vectors = self.encoder, np.zeros((len(terms), dim), np.float32)
         pieces = encoder.tokenize(terms, _TERM_TOKENS)
@@ -54,7 +55,7 @@ class Reading:
             found = np.stack([encoder.vectors(np.array(pieces[row])).mean(axis=0) for row in known])
             found = unit(found) - unit(found).mean(axis=0)
             found = unit(found @ np.linalg.eigh(found.T @ found)[1][:, ::-1][:, :dim])
-            vectors[known, : found.shape[1]] = found * np.sqrt(dim)
+            vectors[known, : found.shape[1]] = found * np.sqrt(dim) * _TERM_DEVIATION
         return vectors
 
     def _labels(self, encoder: Encoder) -> Labels:

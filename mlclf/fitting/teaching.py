@@ -56,13 +56,12 @@ def taught(
     """Students in place of the quick members, and the held-out rows that now judge them all."""
     log.info(f"The mix labels {len(pool):,} unlabelled texts, and its quick members learn from it.")
     held = _lessons(members, held, pool, settings)
-    profile = held.task.profile._replace(encoder=None)  # the heads stay as they are
-    given = {"vectors": settings.vectors.vectors} | settings.given
-    again = configuration.resolve(settings.model, given, profile)
-    if "epochs" not in given:  # soft labels are learnt sooner than hard ones
+    profile = held.task.profile
+    again = configuration.resolve(settings.model, settings.given, profile)
+    if "epochs" not in settings.given:  # soft labels are learnt sooner than hard ones
         epochs = min(again.training.epochs, max(_STUDENT_EPOCHS, _STUDENT_TEXTS // profile.rows))
         again = replace(again, training=replace(again.training, epochs=epochs))
-    students = [cross_validate(spec, held) for spec in recipe(again, profile)]
+    students = [cross_validate(spec, held) for spec in recipe(again, profile) if not spec.overhead]
     rows = len(held.held_out.corpus)
     heads = [own._replace(logits=own.logits[:rows]) for own in members if own.spec.overhead]
     return [*students, *heads], held
