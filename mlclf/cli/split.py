@@ -1,5 +1,6 @@
 """`mlclf split`: one labelled file into train, dev and test files."""
 
+import json
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -59,6 +60,8 @@ def split(
         check_rows_output(path, inputs=[file])
     keys = None if time_column else _repeat_keys(records.dataset.texts)
     parts = partition(records, list(shares.values()), seed, group_column, time_column, keys)
+    if not reading.options.label_names:
+        _spell_out_labels(records)
     columns, rows = _named_rows(records)
     numbers = [part.tolist() for part in parts]
     numbers[0] += range(len(records.rows), len(rows))  # rows not labelled yet go with training
@@ -99,6 +102,27 @@ def _stale_parts(folder: Path, paths: list[Path], source: str, records: "Records
     others = (folder / f"{name}.{suffix}" for name in PARTS for suffix in get_args(Format))
     others = (path for path in others if path.is_file() and path not in paths)
     return [p for p in others if p.resolve() != Path(source).resolve() and repeats_rows(p)]
+
+
+def _spell_out_labels(records: "Records") -> None:
+    """Write a list where it took the whole file to read a cell, as with a blank or a slip.
+
+    A part has less evidence, and could be read another way.
+    """
+    from mlclf.data.labels import clean_labels
+    from mlclf.data.separators import SPELLED, splitter
+
+    data, (column, *others) = records.dataset, records.label_columns
+    if others or data.asked or not data.layout:
+        return
+    separator = data.layout.label_separator or ""
+    cut = splitter([SPELLED.get(separator, separator)]).split
+    for row, labels in zip(records.rows, data.labels, strict=True):
+        cell = row.get(column)
+        if not isinstance(cell, str) or cell.startswith(("[", "(", "{")):
+            continue
+        if not labels or clean_labels(cut(cell)) != labels:
+            row[column] = json.dumps(labels, ensure_ascii=False)
 
 
 def _named_rows(records: "Records") -> tuple[list[str], list[dict[str, Any]]]:

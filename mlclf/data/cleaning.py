@@ -125,6 +125,7 @@ def _continue_texts(rows: list[Row], data: Dataset) -> None:
             return
     for row in further:
         texts[row] = texts[row - 1]
+        rows[row].update({key: c for key, c in rows[row - 1].items() if rows[row].get(key) == ""})
 
 
 def _untouched(

@@ -12,6 +12,7 @@ from mlclf.data import names
 from mlclf.data.content import Content
 from mlclf.data.flags import holds_flags
 from mlclf.data.labels import as_text, clean_labels, printable
+from mlclf.data.nested import as_objects
 from mlclf.data.options import Layout, ReadOptions
 from mlclf.data.table import FEW, Row, Table, column_values
 from mlclf.errors import InputError
@@ -301,10 +302,8 @@ def _rivals(table: Table, columns: list[str]) -> list[str]:
 
 def _keys(table: Table, column: str) -> list[str]:
     """The paths into a column of lists of objects, unless these mark spans of the text."""
-    lists = (value for value in column_values(table.head, column) if isinstance(value, list))
-    keys = {
-        key: None for items in lists for item in items if isinstance(item, dict) for key in item
-    }
+    cells = column_values(table.head, column)
+    keys = {key: None for cell in cells for item in as_objects(cell) for key in item}
     return [] if any(key.startswith("start") for key in keys) else [f"{column}.{k}" for k in keys]
 
 

@@ -44,7 +44,7 @@ class Content:
 
     @property
     def is_dates(self) -> bool:
-        return len(self.filled) >= FEW and all(map(DATE.fullmatch, self.filled))
+        return bool(self.filled) and all(map(DATE.fullmatch, self.filled))
 
     @property
     def has_words(self) -> bool:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import chain
+from statistics import mode
 from typing import Any
 
 from mlclf.data.dataset import Labels
@@ -48,10 +49,10 @@ def joined_columns(
         return _listed_labels(columns[0], options, expected, spaced)
     rows = len(columns[0])
     cells = list(chain(*columns))
-    # Few rows need the last column, so it shows what the unused ones are filled with.
-    [(filler, _)] = Counter(map(as_text, columns[-1])).most_common(1)
-    if filler and spelling(filler) in {*FILLERS, "nan", "none"}:
-        cells = ["" if cell == filler else cell for cell in cells]
+    # Few rows need every column, so some column shows what the unused ones are filled with.
+    usual = {mode(map(as_text, column)) for column in columns}
+    if fillers := [cell for cell in usual if cell and spelling(cell) in {*FILLERS, "nan", "none"}]:
+        cells = ["" if cell in fillers else cell for cell in cells]
     found, marks = _listed_labels(cells, options, expected, spaced)
 
     def across(cells: list[Labels]) -> list[Labels]:

@@ -57,7 +57,7 @@ METADATA = _names(
 # 0/1 columns that track the work on a file.
 BOOKKEEPING = _names(
     "istrain isdev isval isvalid istest reviewed isreviewed checked labelled labeled annotated"
-    " 已标注 已审核 已核对 是否已标注 是否已审核"
+    " status notes remark remarks 状态 备注 已标注 已审核 已核对 是否已标注 是否已审核"
 )
 # What was written back is often longer than the text itself.
 REPLY = re.compile(r"answer|reply|response|solution|notes|答复|回复|答案|处理|办理")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from mlclf.data.nested import structure
 from mlclf.data.options import BlankLabels
 
 Row = dict[str, Any]
@@ -96,6 +97,7 @@ def column_values(rows: Sequence[Row], column: str) -> list[Any]:
 def _reach(value: Any, path: list[str]) -> Any:
     if not path:
         return value
+    value = structure(value)  # a table spells its objects out
     if isinstance(value, list):
         found = [_reach(item, path) for item in value]
         return [leaf for item in found for leaf in (item if isinstance(item, list) else [item])]

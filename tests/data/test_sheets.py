@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mlclf.data import read_texts
+from mlclf.data import read_dataset, read_texts
 from mlclf.errors import InputError
 from tests.data.test_formats import workbook
 
@@ -179,3 +179,35 @@ def test_checkboxes_that_nobody_has_reached(read, sheet, marked, tickets):
     assert len(read(content, blank_labels="none")) == 60
     thanks = [[f"thank you, team {n}", 0, 0, 0] for n in range(30)]
     assert len(read(sheet(["text", *NAMES], *marked("1", "0"), *thanks))) == 60
+
+
+def parts(run, path):
+    run("split", path, "-o", folder := path.parent / "parts")
+    sets = [read_dataset(folder / f"{name}.csv") for name in ("train", "dev", "test")]
+    return [pair for data in sets for pair in zip(data.texts, data.labels, strict=True)]
+
+
+def test_parts_read_as_the_whole_file_did(run, save, sheet, rows, tickets):
+    typed = [["one", "late broken"], ["two", "late refund"], ["three", "broken refund"]]
+    path = save(sheet(["text", "labels"], *rows, *typed, ["four", "Late"], ["five", ""]))
+    more = [(text, tuple(cell.split())) for text, cell in typed] + [
+        ("four", ("late",)),
+        ("five", ()),
+    ]
+    assert sorted(parts(run, path)) == sorted(tickets + more)
+    assert any("five,[]" in part.read_text() for part in path.parent.glob("parts/*.csv"))
+
+
+def test_parts_repeat_a_text_that_was_written_once(run, save, sheet, tickets):
+    grid = [[text * (not n), name] for text, own in tickets for n, name in enumerate(own)]
+    assert set(dict(parts(run, save(sheet(["text", "label"], *grid))))) == set(dict(tickets))
+
+
+def test_columns_of_options_under_an_unfamiliar_header(read, sheet, marked, tickets):
+    assert read(sheet(["What happened?", *NAMES], *marked())) == tickets
+
+
+def test_objects_spelled_out_in_a_cell(read, sheet, tickets):
+    grid = [[text, json.dumps([{"id": 1, "name": n} for n in own])] for text, own in tickets]
+    content = sheet(["text", "labels"], *grid)
+    assert read(content) == read(content, label_columns=("labels.name",)) == tickets

@@ -158,6 +158,8 @@ def _stands_out(name: str, cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row of unfamiliar words is a header: it is unlike everything under it."""
     tops = enumerate(map(clean_label, cells))
     columns = [(top, own) for index, top in tops if top and (own := column_cells(below, index))]
+    if sum(set(own) == {top} and len(own) < sum(map(bool, below)) for top, own in columns) > 1:
+        return True  # a column for each option, which holds it where it was chosen
     if filled_width(cells) < 2 or any(_belongs(top, column) for top, column in columns):
         return False
     # A survey's questions are no names, but the "Timestamp" beside them is.
@@ -186,7 +188,8 @@ def _pieces(column: list[str]) -> Counter[str]:
 
 
 def _belongs(top: str, column: list[str]) -> bool:
-    return top in column or top in _pieces(column) or _numbered_like(top, column)
+    recurs = top in column or _pieces(column).keys() >= set(PIECES.split(top))
+    return recurs or _numbered_like(top, column)
 
 
 def _names_an_option(top: str, column: list[str]) -> bool:
