@@ -11,7 +11,8 @@ import numpy as np
 from experiments.bench_optimizers.cluster import two_workers
 from experiments.harness import markdown
 from mlclf.data import read_dataset, sample
-from mlclf.search import Options, default, search
+from mlclf.search import Options, search
+from mlclf.search import trials as loop
 
 TRIALS = 60
 SMALL: dict[str, Any] = {"dim": 16, "filters": 16, "epochs": 2, "partner": "none", "refit": False}
@@ -36,15 +37,15 @@ def run(
                 midway()
         return False
 
-    default.log.setLevel(logging.INFO)
-    default.log.addFilter(note)
+    loop.log.setLevel(logging.INFO)
+    loop.log.addFilter(note)
     try:
         with tempfile.TemporaryDirectory() as folder:
             options = Options(trials=trials, cluster=cluster)
             result = search(data.texts, data.labels, folder, options, **SMALL).trials
     finally:
-        default.log.removeFilter(note)
-        default.log.setLevel(logging.NOTSET)
+        loop.log.removeFilter(note)
+        loop.log.setLevel(logging.NOTSET)
     assert result is not None
     last = result.trials[-(trials // 3) :]
     busy = float(np.mean([trial.seconds for trial in last]))

@@ -33,11 +33,22 @@ def search(
     jobs: Annotated[int, Option(help="Trials at once; -1 for one per core.")] = 1,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
     fresh: Annotated[bool, Option("--fresh", help="Forget the trials in the folder.")] = False,
+    max_size: Annotated[
+        str | None, Option(metavar="SIZE", help="The largest saved model, such as 1MB.")
+    ] = None,
+    min_speed: Annotated[
+        float | None, Option(metavar="TEXTS", help="The fewest texts a second, on this machine.")
+    ] = None,
+    front: Annotated[
+        bool, Option("--front", help="Keep every best trade of score, size and speed.")
+    ] = False,
 ) -> None:
     """Search with particle swarms, and save the best model. Run it again to resume."""
     from mlclf.search import Options, run
 
-    options = Options(recipe, time, trials, optimizer, space, jobs, cluster, fresh)
+    options = Options(
+        recipe, time, trials, optimizer, space, jobs, cluster, fresh, max_size, min_speed, front
+    )
     given = training.settings(model)
     name = given.pop("model", DEFAULT_MODEL)
     run.check_request(name, given, options, output)  # before a large file takes time to read

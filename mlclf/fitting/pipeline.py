@@ -8,6 +8,7 @@ import numpy as np
 
 from mlclf.data import read_texts
 from mlclf.data.examples import Examples
+from mlclf.data.targets import Rows
 from mlclf.errors import InputError
 from mlclf.evaluation import metrics
 from mlclf.fitting import (
@@ -29,6 +30,7 @@ from mlclf.fitting.task import Task, make_task
 from mlclf.fitting.validation import Validation
 from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
+from mlclf.inference.cascade import Cascade
 from mlclf.inference.decisions import Rule
 from mlclf.inference.model import UNCALIBRATED, Model, row_hashes
 from mlclf.inference.scorers.base import Scorer
@@ -82,8 +84,7 @@ def fit(held: Validation, settings: Settings) -> Model:
     if pool := settings.pretrained.teach and teaching.pool_of(held):
         members, held = teaching.taught(members, held, pool, settings)
     members = cascade.worth_keeping(members, held, settings)
-    model = assemble(members, held, settings)
-    model.cascade = cascade.gate(members, held, settings)
+    model = cascaded(members, held, settings)
     model.estimate = estimate(members, held, settings)
     log.info(describe_score(model, held))
     return refit(model, members, held.task) if settings.general.refit and held.split_off else model
@@ -101,6 +102,17 @@ def assemble(members: Sequence[Member], held: Validation, settings: Settings) ->
     return model
 
 
+def cascaded(members: Sequence[Member], held: Validation, settings: Settings) -> Model:
+    """The same, with its slow members behind a cascade, and the score that it then has."""
+    model = assemble(members, held, settings)
+    model.cascade = cascade.gate(members, held, settings)
+    if model.cascade:
+        scores = _scores(members, slice(None), model.calibration, model.cascade)
+        chosen, targets = model.rule.choose(scores, model.taxonomy), held.held_out.targets
+        model.validation_score = metrics.score(settings.decisions.metric, targets, chosen)
+    return model
+
+
 def estimate(members: Sequence[Member], held: Validation, settings: Settings) -> float | None:
     """The score of held-out rows under an epoch, a mix and thresholds that they did not choose."""
     targets, answers = held.held_out.targets, []
@@ -108,11 +120,7 @@ def estimate(members: Sequence[Member], held: Validation, settings: Settings) ->
         others = np.setdiff1d(np.arange(len(targets)), rows)
         logits = [member.logits[others] for member in members]
         calibration, rule = tuning.tune(logits, targets.take(others), held.task, settings.decisions)
-        scores = calibration.probabilities([member.logits[rows] for member in members])
-        if gate := cascade.gate(members, held, settings, others):
-            quick = [member.logits[rows] for member in members if not member.scorer.slow]
-            first = gate.calibration.probabilities(quick)
-            scores = np.where(gate.asks(first)[:, None], scores, first)
+        scores = _scores(members, rows, calibration, cascade.gate(members, held, settings, others))
         answers.append(rule.choose(scores, held.task.taxonomy))
     if not answers:
         return None
@@ -153,6 +161,18 @@ def describe_score(model: Model, held: Validation) -> str:
         f"Reached {metric} {metrics.turned(metric, model.estimate):.4f} on "
         f"{sum(map(len, held.untouched)):,} held-out texts, each scored as a new one would be."
     )
+
+
+def _scores(
+    members: Sequence[Member], rows: Rows, calibration: Calibration, gate: Cascade | None
+) -> np.ndarray:
+    """The probabilities of these held-out rows."""
+    scores = calibration.probabilities([member.logits[rows] for member in members])
+    if gate is None:
+        return scores
+    quick = [member.logits[rows] for member in members if not member.scorer.slow]
+    first = gate.calibration.probabilities(quick)
+    return np.where(gate.asks(first)[:, None], scores, first)
 
 
 def _task_and_settings(model: str, given: Given, examples: Examples) -> tuple[Task, Settings]:

@@ -61,6 +61,14 @@ def save(model: Model, given: Iterable[str], folder: Path) -> None:
                 path.unlink()
 
 
+def remove(folder: Path) -> None:
+    """Delete a model, and its folder if that held nothing else."""
+    for path in *files(folder), folder / _LOCK:
+        path.unlink(missing_ok=True)
+    if not any(folder.iterdir()):
+        folder.rmdir()
+
+
 def size(model: Model, given: Iterable[str]) -> int:
     """The bytes of the folder that `save` would write."""
     return sum(map(len, _contents(model, given)[1:]))

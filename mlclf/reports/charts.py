@@ -9,14 +9,14 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import matplotlib.style
 import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 from matplotlib.transforms import Bbox
 from rich.cells import cell_len
 
@@ -39,6 +39,15 @@ _STYLE = {
     "xtick.bottom": False,
     "ytick.left": False,
 }
+
+
+class FrontRow(NamedTuple):
+    """A model that no other of its search beats in score, size and speed at once."""
+
+    folder: str
+    figure: float
+    size: int
+    speed: int
 
 
 def precision_recall(models: Mapping[str, Findings]) -> Markup:
@@ -111,6 +120,18 @@ def convergence(history: Sequence[Step], trials: Sequence[Trial]) -> Markup | No
         chart.axes.set_xlim(left=0)
         chart.axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
         chart.axes.xaxis.set_major_formatter("{x:,.0f}")
+        return chart.svg()
+
+
+def front(rows: Sequence[FrontRow], by: str, title: str) -> Markup:
+    """The models' figures against their `size` or their `speed`."""
+    with _chart(title, "Validation figure") as chart:
+        chart.axes.set_xscale("log")
+        chart.axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        chart.axes.xaxis.set_minor_formatter(NullFormatter())
+        chart.axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
+        for row in rows:
+            chart.add_dot(getattr(row, by), row.figure, 5, 0, f"{row.folder}: {row.figure:.4f}")
         return chart.svg()
 
 

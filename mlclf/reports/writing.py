@@ -40,13 +40,14 @@ def write_report(
     notes: Sequence[str] = (),
     inputs: Paths = (),
     quote_texts: bool = True,
+    front: Sequence[charts.FrontRow] = (),
 ) -> dict[str, dict[str, Any]]:
     """Judge named models on labelled texts. The first is shown in detail, the rest against it.
 
     `search` adds its convergence and which settings mattered, and `history` the convergence of a
     swarm over weights. `path` is refused if it is one of `inputs`. Without `quote_texts` the page
-    holds no text of any row. Returns each model's figures,
-    as `mlclf.evaluate` gives them.
+    holds no text of any row. `front` lists a search's non-dominated models. Returns each model's
+    figures, as `mlclf.evaluate` gives them.
     """
     check_output(path, SUFFIXES, inputs)
     texts, labels = (list(own) if isinstance(own, Iterator) else own for own in (texts, labels))
@@ -68,6 +69,8 @@ def write_report(
         "curves": charts.precision_recall(models),
         "automation": charts.automation(models),
         "label_map": charts.label_map(first.labels.values()),
+        "front": front,
+        "front_chart": charts.front,
         "search": search,
         "search_chart": search and charts.convergence(search.history, search.trials),
         "importance": importance(search) if search and search.best_trial else {},

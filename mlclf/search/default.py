@@ -2,74 +2,35 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from mlclf.errors import InputError
-from mlclf.evaluation.metrics import turned
 from mlclf.fitting import cascade, pipeline
 from mlclf.fitting.member import Member
-from mlclf.fitting.stages import PretrainedSettings
-from mlclf.inference.decisions import DecisionSettings
 from mlclf.inference.model import Model
-from mlclf.search import spaces
+from mlclf.search import spaces, trials
 from mlclf.search.job import Deadline, Job
+from mlclf.search.journals import Journal
 from mlclf.search.mix_swarm import tune_mix
+from mlclf.search.objective import PINNED, Objective
 from mlclf.search.spaces import Space
-from mlclf.search.trials import PINNED, Objective
-from mlclf.settings import keys
-from mlclf.text.corpus import TextSettings
-from optimizers import Result, Trial, minimize
+from optimizers import Result, Trial
 
 log = logging.getLogger(__name__)
 
-OPTIMIZERS = {"swarm": "auto", "textbook": "textbook", "random": "random", "tpe": "tpe"}
-_SHARED_WITH_A_PARTNER = {
-    "seed",
-    "device",
-    "refit",
-    "folds",
-    "precision",
-    "taxonomy",
-    "epochs",
-    *keys(PretrainedSettings),
-    *keys(TextSettings),
-    *keys(DecisionSettings),
-}
 _TOP_PARTICLES = 5
-_HOPELESS = 5  # failures with no success, which point at the given settings and not at the trials
-_MOST_TO_FINISH = 0.4  # of the time, set aside for training the best trials again
-_TO_MIX = 0.04  # of the time, set aside for mixing, saving and the report
 
 
-def space_of(job: Job) -> Space:
-    """The user's space or the model's, less the settings that the user gave."""
-    space = spaces.model_space(job.settings(), job.task.profile)
-    if job.given.keys() - _SHARED_WITH_A_PARTNER:
-        space.pop("partner", None)  # at its own defaults, it would go against what was given
-    if job.options.space:
-        space = spaces.read_space(job.options.space, job.model)
-    space = {key: dimension for key, dimension in space.items() if key not in job.given}
-    if not space:
-        raise InputError("The given settings leave nothing to search. Use `mlclf train`.")
-    return space
-
-
-def run(
-    job: Job, space: Space, journal: Path, fingerprint: str
-) -> tuple[Model, list[Member], Result]:
+def run(job: Job, space: Space, journal: Journal) -> tuple[Model, list[Member], Result]:
     top = job.swarm.top_particles or _TOP_PARTICLES
-    deadline = job.deadline.share(1 - _TO_MIX)
+    deadline = job.deadline.share(1 - trials.TO_SAVE)
     guesses = spaces.first_guesses(space, job.settings())
     objective = Objective(job, deadline, len(guesses), keep=2 * top)
-    result = _try_settings(objective, space, guesses, top, journal, fingerprint)
-    finished = sum(trial.state == "complete" for trial in result.trials)
-    log.info(f"{finished} of {result.nfev} trials ran to their end.")
-    if result.reason == "interrupted":
-        job.interrupt()
 
+    def seconds_to_finish(result: Result) -> float:
+        return objective.seconds_to_finish(_finalists(result, top, len(guesses)), job.refits)
+
+    result = trials.run(job, objective, deadline, seconds_to_finish, space, guesses, journal)
     settings, trained = (
         job.settings(result.x),
         _train_best(objective, _finalists(result, top, len(guesses))),
@@ -91,43 +52,6 @@ def run(
     return model, trained, result
 
 
-def _try_settings(
-    objective: Objective,
-    space: Space,
-    guesses: list[dict[str, Any]],
-    top: int,
-    journal: Path,
-    fingerprint: str,
-) -> Result:
-    job, options, defaults = objective.job, objective.job.options, objective.job.settings()
-    refits = defaults.general.refit and job.validation.split_off
-    most_to_finish = _MOST_TO_FINISH * objective.deadline.left
-
-    def should_stop(result: Result) -> bool:
-        _report(result, defaults.decisions.metric)
-        if result.failures == result.nfev >= _HOPELESS:
-            return True
-        to_finish = objective.seconds_to_finish(_finalists(result, top, objective.guesses), refits)
-        next_trial = sum(trial.seconds for trial in result.trials) / result.nfev
-        return objective.deadline.left < min(to_finish, most_to_finish) + next_trial / 2
-
-    return minimize(
-        objective,
-        space,
-        budget=options.trials,
-        seconds=objective.deadline.seconds(),
-        guesses=guesses,
-        sampler=OPTIMIZERS[options.optimizer],
-        swarm=job.swarm.keywords(),
-        journal=journal,
-        fingerprint=fingerprint,
-        jobs=None if options.cluster and options.jobs == 1 else options.jobs,
-        cluster=options.cluster,
-        callback=should_stop,
-        seed=job.seed,
-    )
-
-
 def _finalists(result: Result, top: int, guesses: int) -> list[Trial]:
     """The best trials that are not neighbours, and the first guesses, which no luck picked."""
     complete = [trial for trial in result.trials if trial.state == "complete"]
@@ -136,10 +60,10 @@ def _finalists(result: Result, top: int, guesses: int) -> list[Trial]:
     return list(dict.fromkeys([*best[:1], *guessed, *best]))  # the last are cut first
 
 
-def _train_best(objective: Objective, trials: list[Trial]) -> list[Member]:
+def _train_best(objective: Objective, finalists: list[Trial]) -> list[Member]:
     """The distinct members of these trials, as many as are in hand or fit in the time."""
     job, trained, missed = objective.job, dict[int, Member](), list[int]()
-    for trial in trials:
+    for trial in finalists:
         time_left = 0 if job.interrupted else max(objective.deadline.left, 0)
         if trained and objective.seconds_to_finish([trial]) > time_left:
             missed.append(trial.number)
@@ -169,13 +93,3 @@ def _without_idle(model: Model, members: list[Member]) -> tuple[Model, list[Memb
     calibration = replace(model.calibration, weights=weights[used])
     kept = [members[index] for index in used]
     return replace(model, scorers=[own.scorer for own in kept], calibration=calibration), kept
-
-
-def _report(result: Result, metric: str) -> None:
-    trial = result.trials[-1]
-    if trial.state == "failed":
-        log.info(f"Trial {trial.number} failed: {str(trial.error).strip().splitlines()[-1]}")
-        return
-    value, best = (turned(metric, 1 - value) for value in (trial.value, result.fun))
-    outcome = f"{metric} {value:.4f}" if trial.state == "complete" else "stopped early"
-    log.info(f"Trial {trial.number}: {outcome} in {trial.seconds:.1f} s; best {best:.4f}.")

@@ -8,11 +8,14 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
+from mlclf.classifier import TextClassifier
 from mlclf.fitting import configuration
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.task import Task
 from mlclf.fitting.validation import Validation
+from mlclf.inference.model import Model
+from mlclf.search.limits import Limits, parse_size
 from mlclf.settings import setting
 
 DEFAULT_SECONDS = 300
@@ -50,6 +53,17 @@ class Options:
     jobs: int = 1
     cluster: str | None = None
     fresh: bool = False
+    max_size: int | str | None = None  # bytes, or such as "1MB"
+    min_speed: float | None = None  # texts a second
+    front: bool = False
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(None if self.max_size is None else parse_size(self.max_size), self.min_speed)
+
+    @property
+    def constrained(self) -> bool:
+        return self.front or self.limits != Limits()
 
 
 class Deadline(Monitor):
@@ -96,6 +110,10 @@ class Job:
         return self.validation.folds[0].task
 
     @property
+    def refits(self) -> bool:
+        return self.settings().general.refit and self.validation.split_off
+
+    @property
     def pinned(self) -> dict[str, Any]:
         """The given settings that make it this search and no other."""
         return {key: value for key, value in self.given.items() if key not in ("device", "seed")}
@@ -103,6 +121,9 @@ class Job:
     @property
     def seed(self) -> int:
         return self.task.seed
+
+    def classifier(self, model: Model) -> TextClassifier:
+        return TextClassifier(self.model, **self.given).adopt(model)
 
     def interrupt(self) -> None:
         if not self.interrupted:

@@ -4,7 +4,7 @@ import ast
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlclf.data import atomic_write, stratified_split
 from mlclf.search.job import Job
@@ -12,10 +12,16 @@ from mlclf.search.spaces import Space
 from optimizers import Choice, Integer, Real
 
 
+class Journal(NamedTuple):
+    path: Path
+    fingerprint: str
+
+
 def fingerprint(job: Job, data_hash: str) -> str:
     """Of what must stay the same for a journal's trials to count."""
     request = data_hash, job.model, job.seed, sorted(job.pinned.items())
-    return hashlib.sha256(repr(request).encode()).hexdigest()
+    limits = (job.options.limits, job.options.front) * job.options.constrained
+    return hashlib.sha256(repr(request + limits).encode()).hexdigest()
 
 
 def space_in(journal: Path) -> Space | None:

@@ -4,27 +4,36 @@ import logging
 import math
 import os
 import time
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import moocore
 
 from mlclf.catalog import DEFAULT_MODEL
 from mlclf.classifier import TextClassifier, as_dev
 from mlclf.data import Dataset
 from mlclf.data.examples import Examples, Texts, as_dataset
 from mlclf.errors import InputError, unknown
+from mlclf.evaluation.metrics import turned
 from mlclf.fitting import configuration, pipeline
-from mlclf.fitting.member import Member
 from mlclf.fitting.validation import Validation
 from mlclf.inference import storage
 from mlclf.inference.model import Model
 from mlclf.reports import write_report
-from mlclf.search import default, journals, records
+from mlclf.reports.charts import FrontRow
+from mlclf.search import constrained, default, journals, records, spaces, trials
+from mlclf.search.constrained import Candidate
 from mlclf.search.job import DEFAULT_SECONDS, Deadline, Job, Options, SwarmSettings
 from mlclf.settings import check, keys, pick
 from optimizers import JournalMismatchError, OptimizerError, Result, Step, Swarm
 
 log = logging.getLogger(__name__)
+
+_LIMITS = "max_size", "min_speed", "front"
 
 
 class Found(NamedTuple):
@@ -54,8 +63,8 @@ def search(
     record = {"model": model, "options": asdict(options), "given": given, "data": _hash(held)}
     earlier = None if options.fresh else _earlier_result(folder, record)
     try:
-        follow = _follow_paper if options.recipe == "paper" else _follow_default
-        found, members, trials, history = follow(job, folder, record)
+        follow = _follow_constrained if options.constrained else _follow_default
+        outcome = (_follow_paper if options.recipe == "paper" else follow)(job, folder, record)
     except JournalMismatchError:
         raise InputError(
             f"{folder} holds a search of other data, settings or space. "
@@ -64,25 +73,21 @@ def search(
     except OptimizerError as error:
         raise InputError(str(error)) from error
 
-    if (
-        earlier is not None
-        and job.notes
-        and earlier.model_.validation_score > found.validation_score
-    ):
+    result, history = outcome.trials, outcome.history
+    if earlier and job.notes and earlier.model_.validation_score > outcome.model.validation_score:
         log.info("This run was cut short, so the earlier one's better model stays.")
-        return Found(earlier, trials, history, job.notes)
+        return Found(earlier, result, history, job.notes)
 
-    unrefitted = TextClassifier(model, **given).adopt(found)
-    _save(job, unrefitted, folder, record)  # so that a stop from here on loses little
+    _save(job, outcome.model, folder, record)  # so that a stop from here on loses little
     records.write_fitness(folder, history)
-    _report(job, unrefitted, folder, trials, history)
-    if resolved.general.refit and held.split_off and not job.interrupted:
-        found = _refit(job, found, members)
-    classifier = TextClassifier(model, **given).adopt(found)
-    _save(job, classifier, folder, record)
+    found = _refit(job, outcome) if job.refits and not job.interrupted else outcome.model
+    front = _save_front(job, outcome.front, folder)
+    records.write_front(folder, front, resolved.decisions.metric)
+    classifier = _save(job, found, folder, record)
+    _report(job, outcome, folder, front)
     for note in job.notes:
         log.info(note)
-    return Found(classifier, trials, history, job.notes)
+    return Found(classifier, result, history, job.notes)
 
 
 def check_request(
@@ -100,13 +105,18 @@ def check_request(
         from mlclf.search import paper
 
         given = paper.complete(model, given)
-        for name in "trials", "optimizer", "space", "jobs", "cluster":
+        for name in "trials", "optimizer", "space", "jobs", "cluster", *_LIMITS:
             if getattr(options, name) != getattr(Options, name):
-                raise InputError(f"--{name} is for the default recipe; the paper's has no trials.")
+                option = name.replace("_", "-")
+                raise InputError(
+                    f"--{option} is for the default recipe; the paper's has no trials."
+                )
     elif options.recipe != "default":
         raise unknown("recipe", options.recipe, ["default", "paper"])
-    elif options.optimizer not in default.OPTIMIZERS:
-        raise unknown("optimizer", options.optimizer, default.OPTIMIZERS)
+    elif options.optimizer not in trials.OPTIMIZERS:
+        raise unknown("optimizer", options.optimizer, trials.OPTIMIZERS)
+    if options.constrained and given.get("preset") == "accurate":
+        raise InputError("preset=accurate spends size and time, so it cannot go with a limit.")
     storage.check_destination(folder)
     records.claim(folder)
     if options.recipe == "paper" and (folder / records.JOURNAL).exists() and not options.fresh:
@@ -114,7 +124,13 @@ def check_request(
     return given, swarm
 
 
-_Outcome = tuple[Model, list[Member], Result | None, list[Step]]
+@dataclass
+class _Outcome:
+    model: Model  # as its validation texts saw it
+    refit: Callable[[Deadline], Model]
+    trials: Result | None
+    history: list[Step]
+    front: dict[int, Candidate] = field(default_factory=dict)  # by trial; `refit` updates them
 
 
 def _follow_paper(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
@@ -124,25 +140,54 @@ def _follow_paper(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
     records.write_run(folder, record)
     for stale in records.JOURNAL, records.TRIALS, records.BEST:
         (folder / stale).unlink(missing_ok=True)
-    return model, [], None, swarm.history
+    return _Outcome(model, lambda _: model, None, swarm.history)
 
 
 def _follow_default(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
-    space, journal = default.space_of(job), folder / records.JOURNAL
+    model, members, result = default.run(job, *_resume(job, folder, record))
+    _record_trials(job, folder, result, {})
+    return _Outcome(
+        model, partial(pipeline.refit, model, members, job.task), result, result.history
+    )
+
+
+def _follow_constrained(job: Job, folder: Path, record: dict[str, Any]) -> _Outcome:
+    objective, front, result = constrained.run(job, *_resume(job, folder, record))
+    best = max(front, key=lambda trial: front[trial].model.validation_score)
+    _record_trials(job, folder, result, {"wide_size": front[best].wide_size})
+
+    def refit(deadline: Deadline) -> Model:
+        for trial in front:
+            front[trial] = objective.refit(front[trial], deadline)
+        log.info(f"The model is {front[best].cost}.")
+        return front[best].model
+
+    return _Outcome(
+        front[best].model, refit, result, result.history, front if job.options.front else {}
+    )
+
+
+def _resume(
+    job: Job, folder: Path, record: dict[str, Any]
+) -> tuple[spaces.Space, journals.Journal]:
+    """The space and the journal: those of the search in the folder, unless this one is fresh."""
+    space, path = spaces.space_of(job), folder / records.JOURNAL
     if job.options.fresh:
-        journal.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
     earlier = records.read_run(folder)
     if earlier.get("mlclf_search") == 1:
-        journals.migrate(journal, job, record["data"])
+        journals.migrate(path, job, record["data"])
     if not earlier:
         records.write_run(folder, record)
-    elif not (job.options.space or earlier["options"]["space"]):
-        space = journals.space_in(journal) or space
-    fingerprint = journals.fingerprint(job, record["data"])
-    model, members, result = default.run(job, space, journal, fingerprint)
-    records.write_trials(folder, result, model.decisions.metric)
-    records.write_best(folder, {"model": job.model, "seed": job.seed, **job.pinned, **result.x})
-    return model, members, result, result.history
+    elif not (job.options.space or job.options.constrained or earlier["options"]["space"]):
+        space = journals.space_in(path) or space
+    return space, journals.Journal(path, journals.fingerprint(job, record["data"]))
+
+
+def _record_trials(job: Job, folder: Path, result: Result, derived: dict[str, Any]) -> None:
+    records.write_trials(folder, result, job.settings().decisions.metric)
+    best = {"model": job.model, "seed": job.seed} | job.pinned | result.x | derived
+    records.write_best(folder, best)
 
 
 def _earlier_result(folder: Path, record: dict[str, Any]) -> TextClassifier | None:
@@ -158,37 +203,49 @@ def _earlier_result(folder: Path, record: dict[str, Any]) -> TextClassifier | No
     return classifier if classifier.model_.validation_score == earlier["validation_score"] else None
 
 
-def _save(job: Job, classifier: TextClassifier, folder: Path, record: dict[str, Any]) -> None:
+def _save(job: Job, model: Model, folder: Path, record: dict[str, Any]) -> TextClassifier:
+    classifier = job.classifier(model)
     classifier.save(folder)
-    found = {
-        "validation_score": classifier.model_.validation_score,
-        "settings": classifier.model_.settings,
-    }
+    found = {"validation_score": model.validation_score, "settings": model.settings}
     records.write_run(folder, record | found | {"notes": job.notes})
+    return classifier
 
 
-def _report(
-    job: Job, classifier: TextClassifier, folder: Path, trials: Result | None, history: list[Step]
-) -> None:
-    """On texts that the classifier never saw. The folder must hold none of them."""
+def _save_front(job: Job, front: dict[int, Candidate], folder: Path) -> list[FrontRow]:
+    """A refit changes sizes and speeds a little, so a model may have left the front."""
+    values = [
+        (-own.model.validation_score, own.cost.size, -own.cost.speed) for own in front.values()
+    ]
+    rows = []
+    for trial in compress(front, moocore.is_nondominated(values) if front else ()):
+        (model, _, cost, _), name = front[trial], f"{records.FRONT}/trial-{trial}"
+        job.classifier(model).save(folder / name)
+        figure = turned(model.decisions.metric, model.validation_score)
+        rows.append(FrontRow(name, figure, cost.size, round(cost.speed)))
+    return rows
+
+
+def _report(job: Job, outcome: _Outcome, folder: Path, front: list[FrontRow]) -> None:
+    """On texts that the model never saw. The folder must hold none of them."""
     corpus, targets = job.validation.folds[0].held_out
     caveat = "These are the validation texts that the search chose on, so the figures run high."
     write_report(
         folder / records.REPORT,
-        {job.model: classifier},
+        {job.model: job.classifier(outcome.model)},
         as_dataset(corpus.texts, targets),
         title=f"Search for {job.model}",
-        search=trials,
-        history=history,
+        search=outcome.trials,
+        history=outcome.history,
         notes=[caveat, *job.notes],
         quote_texts=False,
+        front=front,
     )
 
 
-def _refit(job: Job, model: Model, members: list[Member]) -> Model:
-    deadline = Deadline(job.deadline.moment)
+def _refit(job: Job, outcome: _Outcome) -> Model:
+    model, deadline = outcome.model, Deadline(job.deadline.moment)
     try:
-        model = pipeline.refit(model, members, job.task, deadline)
+        model = outcome.refit(deadline)
     except KeyboardInterrupt:
         deadline.stopped = True
     if deadline.stopped:

@@ -11,15 +11,110 @@ from mlclf.data.profile import Profile
 from mlclf.errors import InputError
 from mlclf.fitting import configuration
 from mlclf.fitting.members.svm import COSTS
-from mlclf.fitting.stages import Settings
+from mlclf.fitting.stages import PretrainedSettings, Settings
+from mlclf.inference.decisions import DecisionSettings
+from mlclf.search.job import Job, Options
 from mlclf.settings import keys
 from mlclf.text.corpus import TextSettings
+from mlclf.text.vectors import NAMED_VECTORS
 from optimizers import Choice, Integer, Real, SettingError
 
 Space = dict[str, Real | Choice]
 
 _PARTNER_LENGTH = 100  # tokens; on longer texts a recurrent network would eat the budget
 _VARIANTS_ON_GPU = 8  # one small network leaves a GPU nearly idle
+_SHARED_WITH_A_PARTNER = {
+    *("seed", "device", "refit", "folds", "precision", "taxonomy", "epochs"),
+    *keys(PretrainedSettings),
+    *keys(TextSettings),
+    *keys(DecisionSettings),
+}
+_LARGE = 20_000_000  # bytes: more than the quick members take, and enough for a small encoder
+_FEWEST_TERMS, _TERM_BYTES = 100, 10
+_SHAPES: Space = {
+    "dim": Choice([8, 16, 32, 64, 128], ordered=True),
+    "filters": Choice([16, 32, 64, 128], ordered=True),
+    "kernel_sizes": Choice([(1,), (1, 2), (1, 2, 3)], ordered=True),
+}
+
+
+def space_of(job: Job) -> Space:
+    """The user's space or the model's, less the settings that the user gave."""
+    settings, profile = job.settings(), job.task.profile
+    if job.options.space:
+        space = read_space(job.options.space, job.model)
+    elif job.options.constrained:
+        space = small_space(settings, profile, job.options)
+    else:
+        space = model_space(settings, profile)
+        if job.given.keys() - _SHARED_WITH_A_PARTNER:
+            space.pop("partner", None)  # at its own defaults, it would go against what was given
+    if not (space := _without(space, job.given)):
+        raise InputError("The given settings leave nothing to search. Use `mlclf train`.")
+    return space
+
+
+def small_space(settings: Settings, profile: Profile, options: Options) -> Space:
+    """What trades a model's score against its size and speed."""
+    entry, mix = catalog.find(settings.model), settings.ensemble
+    room = options.limits.max_size or _LARGE
+    most_terms = min(max(room // _TERM_BYTES, 2 * _FEWEST_TERMS), 100_000)
+    space: Space = {"tokens": Choice(["both", "words", "chars"])}
+    space["keep_features"] = Integer(_FEWEST_TERMS, most_terms, log=True)
+    if "cost" in entry.spec.space(entry) or mix.wide:
+        space["cost"] = Real(0.2, 3, log=True)
+        if options.front:
+            space["wide_size"] = Integer(min(10_000, room), min(room, _LARGE), log=True)
+    if not (entry.network_path and mix.ensemble):
+        return space
+    network: Space = {key: own for key, own in _SHAPES.items() if key in settings.record}
+    if settings.vectors.vectors not in NAMED_VECTORS:
+        del network["dim"]  # a file of vectors sets it
+    if room >= _LARGE:
+        space["precision"] = Choice([8, 16])
+    space |= {"ensemble": Choice({0: {}, 1: network})} if mix.wide else network
+    if profile.encoder:
+        asked = {
+            "encoder_depth": Integer(0, settings.pretrained.encoder_depth),
+            "encoder_share": Real(0.05, 1, log=True),
+        }
+        space["min_gain"] = Choice({1.0: {}, 0.0: asked} if room >= _LARGE else [1.0])
+    return space
+
+
+def small_guesses(space: Space) -> list[dict[str, Any]]:
+    """The wide path alone, which is soonest trained and likeliest to fit; then a small network."""
+    alone = {"tokens": "both", "cost": 0.7, "ensemble": 0, "min_gain": 1.0, "precision": 8}
+    for key in {"keep_features", "wide_size"} & space.keys():
+        alone[key] = getattr(space[key], "high", None)
+    small = {"ensemble": 1, "dim": 32, "filters": 64, "kernel_sizes": (1, 2, 3)}
+    changes: list[dict[str, Any]] = [{}, {"tokens": "chars"}, {"tokens": "words"}, small]
+    guesses = [_inside(space, alone | change) for change in changes]
+    return [guess for index, guess in enumerate(guesses) if guess not in guesses[:index]]
+
+
+def _inside(space: Space, values: dict[str, Any]) -> dict[str, Any]:
+    """Those of the values that the space holds, under the options that they choose."""
+    held = {}
+    for key, dimension in space.items():
+        if values.get(key) is not None and _holding(dimension, values[key]) is dimension:
+            held[key] = values[key]
+            if isinstance(dimension, Choice):
+                held |= _inside(dimension.branches[dimension.options.index(values[key])], values)
+    return held
+
+
+def _without(space: Space, given: Mapping[str, Any]) -> Space:
+    """A given setting goes, and what depends on its given option moves up."""
+    left: Space = {}
+    for key, dimension in space.items():
+        if not (isinstance(dimension, Choice) and any(dimension.branches)):
+            left |= {} if key in given else {key: dimension}
+            continue
+        branches = dict(zip(dimension.options, dimension.branches, strict=True))
+        branches = {option: _without(own, given) for option, own in branches.items()}
+        left |= branches.get(given[key], {}) if key in given else {key: Choice(branches)}
+    return left
 
 
 def model_space(settings: Settings, profile: Profile) -> Space:
@@ -56,14 +151,10 @@ def read_space(path: Path, model: str) -> Space:
 
 def first_guesses(space: Space, settings: Settings) -> list[dict[str, Any]]:
     """The defaults that lie in the space, then changes that can reuse their networks."""
-
-    def inside(key: str, value: Any) -> bool:
-        return key in space and _holding(space[key], value) is space[key]
-
-    start = {key: value for key, value in settings.record.items() if inside(key, value)}
-    costs = [("cost", settings.svm.cost * factor) for factor in (1 / 3, 3) if "cost" in start]
-    changes = [*costs, ("partner", "rcnn"), ("partner", "label-attention")]
-    return [start, *(start | {key: value} for key, value in changes if inside(key, value))]
+    start = _inside(space, settings.record)
+    costs = [{"cost": settings.svm.cost * factor} for factor in (1 / 3, 3) if "cost" in start]
+    changes = [*costs, {"partner": "rcnn"}, {"partner": "label-attention"}]
+    return [start, *(start | change for change in changes if _inside(space, change))]
 
 
 def _on_gpu(settings: Settings) -> bool:

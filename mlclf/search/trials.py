@@ -1,82 +1,75 @@
-"""A trial trains the model of some settings. Trials share the task, and members already trained."""
+"""Running a search's trials against the clock, with time left for what follows them."""
 
+import logging
+from collections.abc import Callable
 from typing import Any
 
-from mlclf.fitting import pipeline
-from mlclf.fitting.member import Member
-from mlclf.fitting.members.spec import MemberSpec
-from mlclf.fitting.recipe import recipe
-from mlclf.fitting.stages import Settings
+from mlclf.evaluation.metrics import turned
 from mlclf.search.job import Deadline, Job
-from optimizers import Trial
+from mlclf.search.journals import Journal
+from mlclf.search.limits import Cost
+from mlclf.search.spaces import Space
+from optimizers import Result, minimize
 
-PINNED = -1.0  # a value that no trial beats, so that its members stay in the cache
-_REFIT_COST = 1.2  # of one fold's training, since it has more texts and cuts them again
-_CHECKS = 4  # points in a training at which a poor trial may be pruned
+log = logging.getLogger(__name__)
 
-
-class Objective:
-    """1 less the validation score of what `train` would give."""
-
-    def __init__(self, job: Job, deadline: Deadline, guesses: int, keep: int) -> None:
-        self.job, self.deadline, self.guesses, self.keep = job, deadline, guesses, keep
-        self.first_attempt: list[Member] = []  # stands in if the time ends before any trial does
-        self._cache: dict[MemberSpec, tuple[float, Member]] = {}  # with its best trial's value
-
-    def __call__(self, params: dict[str, Any], trial: Trial) -> float:
-        settings, moment = self.job.settings(params), self.deadline.moment
-        # The later guesses reuse the first one's networks, so no curve of theirs compares with it.
-        monitor = Deadline(moment) if 0 < trial.number < self.guesses else _Pruner(moment, trial)
-        members = self.train(settings, monitor)
-        self.first_attempt = self.first_attempt or members
-        value = 1 - pipeline.assemble(members, self.job.validation, settings).validation_score
-        trial.data["member_seconds"] = [member.seconds for member in members]
-        if monitor.stopped:
-            trial.state = "stopped"
-        else:
-            self.cache(settings, members, PINNED if trial.number < self.guesses else value)
-        return value
-
-    def train(self, settings: Settings, deadline: Deadline) -> list[Member]:
-        """The members of these settings. The deadline may cut one short, and the rest off."""
-        members: list[Member] = []
-        for spec in self._specs(settings):
-            if spec in self._cache:
-                members.append(self._cache[spec][1])
-            elif not (deadline.stopped and members):
-                members.append(pipeline.cross_validate(spec, self.job.validation, deadline))
-        return members
-
-    def seconds_to_finish(self, trials: list[Trial], refit: bool = False) -> float:
-        """How long it would take to have these trials' members in hand, and to refit them."""
-        seconds: dict[MemberSpec, float] = {}
-        for trial in trials:
-            specs = self._specs(self.job.settings(trial.params))
-            seconds |= dict(zip(specs, trial.data["member_seconds"], strict=False))
-        missing = sum(own for spec, own in seconds.items() if spec not in self._cache)
-        one_fold = sum(seconds.values()) / len(self.job.validation.folds)
-        return missing + _REFIT_COST * refit * one_fold
-
-    def cache(self, settings: Settings, members: list[Member], value: float) -> None:
-        """Keep these members for as long as their value is among the best."""
-        for spec, member in zip(self._specs(settings), members, strict=True):
-            self._cache[spec] = min(value, self._cache.get(spec, (value,))[0]), member
-        worst = sorted({value for value, _ in self._cache.values()})[: self.keep + 1][-1]
-        self._cache = {spec: entry for spec, entry in self._cache.items() if entry[0] <= worst}
-
-    def _specs(self, settings: Settings) -> list[MemberSpec]:
-        return recipe(settings, self.job.task.profile)
+OPTIMIZERS = {"swarm": "auto", "textbook": "textbook", "random": "random", "tpe": "tpe"}
+REFIT_COST = 1.2  # of one fold's training, since it has more texts and cuts them again
+TO_SAVE = 0.04  # of the time, set aside for mixing, saving and the report
+_MOST_TO_FINISH = 0.4  # of the time, set aside for training the best trials again
+_HOPELESS = 5  # failures with no success, which point at the given settings and not at the trials
 
 
-class _Pruner(Deadline):
-    """Also stops a trial whose first network trails those of the others."""
+def run(
+    job: Job,
+    objective: Callable[..., Any],
+    deadline: Deadline,
+    seconds_to_finish: Callable[[Result], float],
+    space: Space,
+    guesses: list[dict[str, Any]],
+    journal: Journal,
+) -> Result:
+    options, metric = job.options, job.settings().decisions.metric
+    most_to_finish = _MOST_TO_FINISH * deadline.left
 
-    def __init__(self, moment: float, trial: Trial) -> None:
-        super().__init__(moment)
-        self.trial = trial
+    def should_stop(result: Result) -> bool:
+        _report(result, metric)
+        if result.failures == result.nfev >= _HOPELESS:
+            return True
+        next_trial = sum(trial.seconds for trial in result.trials) / result.nfev
+        return deadline.left < min(seconds_to_finish(result), most_to_finish) + next_trial / 2
 
-    def after_epoch(self, done: float, score: float) -> bool:
-        # Checks fall at shares of the training, since trials differ in their number of epochs.
-        while len(self.trial.scores) < min(int(done * _CHECKS), _CHECKS - 1) and not self.stopped:
-            self.stopped = self.trial.should_stop(1 - score) and done < 1
-        return self.stopped
+    result = minimize(
+        objective,
+        space,
+        budget=options.trials,
+        seconds=deadline.seconds(),
+        objectives=3 if options.front else 1,
+        guesses=guesses,
+        sampler=OPTIMIZERS[options.optimizer],
+        swarm=job.swarm.keywords(),
+        journal=journal.path,
+        fingerprint=journal.fingerprint,
+        jobs=None if options.cluster and options.jobs == 1 else options.jobs,
+        cluster=options.cluster,
+        callback=should_stop,
+        seed=job.seed,
+    )
+    finished = sum(trial.state == "complete" for trial in result.trials)
+    log.info(f"{finished} of {result.nfev} trials ran to their end.")
+    if result.reason == "interrupted":
+        job.interrupt()
+    return result
+
+
+def _report(result: Result, metric: str) -> None:
+    trial = result.trials[-1]
+    if trial.state == "failed":
+        log.info(f"Trial {trial.number} failed: {str(trial.error).strip().splitlines()[-1]}")
+        return
+    value, best = (turned(metric, 1 - value) for value in (trial.value, result.fun))
+    outcome = f"{metric} {value:.4f}" if trial.state == "complete" else "stopped early"
+    if "size" in trial.data:
+        outcome += f" ({Cost(trial.data['size'], trial.data['speed'])})"
+    so_far = f"best {best:.4f}" if len(result.front) else "none within the limits yet"
+    log.info(f"Trial {trial.number}: {outcome} in {trial.seconds:.1f} s; {so_far}.")

@@ -46,7 +46,6 @@ def test_dense_and_sparse_weights_give_the_same_logits(train_data, test_data):
 def test_the_wide_path_keeps_to_its_size(train_data, test_data, size):
     model = TextClassifier("linear", wide_size=size, folds=1).fit(train_data)
     (scorer,) = model.model_.scorers
-    arrays = [*scorer.arrays.values(), *(vocabulary.keys for vocabulary in scorer.vocabularies)]
-    taken = sum(array.nbytes for array in arrays) - scorer.arrays["intercepts"].nbytes
+    taken = scorer.size - scorer.arrays["intercepts"].nbytes
     assert size * 0.99 - 1 <= taken <= size
     assert (model.score(test_data) > 0.75) == (size > 1)

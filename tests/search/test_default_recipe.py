@@ -14,7 +14,7 @@ from mlclf import InputError
 from mlclf.data.sample import TEST, TRAIN
 from mlclf.fitting import pipeline
 from mlclf.search import Options, mix_swarm, search
-from mlclf.search.trials import Objective
+from mlclf.search.objective import Objective
 
 
 @pytest.fixture

@@ -54,6 +54,12 @@ class Scorer(ABC):
         self.vocabularies = list(vocabularies)
         self.arrays = arrays
 
+    @property
+    def size(self) -> int:
+        """The bytes of its arrays."""
+        keys = (vocabulary.keys for vocabulary in self.vocabularies)
+        return sum(array.nbytes for array in (*self.arrays.values(), *keys))
+
     @abstractmethod
     def logits(self, corpus: Corpus) -> np.ndarray:
         """Float32 [texts, labels], higher for likelier labels, on any scale."""
