@@ -93,7 +93,7 @@ def small_guesses(space: Space) -> list[dict[str, Any]]:
     return [guess for index, guess in enumerate(guesses) if guess not in guesses[:index]]
 
 
-def _inside(space: Space, values: dict[str, Any]) -> dict[str, Any]:
+def _inside(space: Mapping[str, Any], values: dict[str, Any]) -> dict[str, Any]:
     """Those of the values that the space holds, under the options that they choose."""
     held = {}
     for key, dimension in space.items():
@@ -153,7 +153,7 @@ def first_guesses(space: Space, settings: Settings) -> list[dict[str, Any]]:
     """The defaults that lie in the space, then changes that can reuse their networks."""
     start = _inside(space, settings.record)
     costs = [{"cost": settings.svm.cost * factor} for factor in (1 / 3, 3) if "cost" in start]
-    changes = [*costs, {"partner": "rcnn"}, {"partner": "label-attention"}]
+    changes: list[dict[str, Any]] = [*costs, {"partner": "rcnn"}, {"partner": "label-attention"}]
     return [start, *(start | change for change in changes if _inside(space, change))]
 
 
