@@ -1,7 +1,9 @@
 # Every target makes .venv if it must. TRAIN=... and TEST=... name your own files.
 
 PYTHON ?= python3
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# Named for the interpreter, so that another PYTHON starts the environment again.
+HAS_PYTHON := .venv/has-$(shell $(PYTHON) -c "import sys; print(sys.implementation.cache_tag)")
 SAMPLE := mlclf/data/sample
 BASELINES := label-attention,centroid,linear
 DEV_EXTRAS := dev,dask,optuna,parquet,pyswarms,serve,transformers
@@ -55,8 +57,11 @@ bench: .venv/has-bench
 data: install
 	$(BIN)/python -m experiments.download
 
-.venv/has-core: pyproject.toml
-	$(PYTHON) -m venv .venv
+$(HAS_PYTHON):
+	$(PYTHON) -m venv $(if $(wildcard .venv/has-cpython-*),--clear) .venv
+	touch $@
+
+.venv/has-core: pyproject.toml $(HAS_PYTHON)
 	@# A build of torch that pip already has on disk spares gigabytes of CUDA.
 	@$(BIN)/pip install -q --no-index --no-deps 'torch>=2.6' 2>/dev/null || true
 	$(BIN)/pip install -q -e .
