@@ -134,3 +134,7 @@ def test_predict_starts_without_any_training_library(fitted, tmp_path):
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert " rjieba" in imports
     assert [name for name in ("torch", "sklearn", "gensim") if f" {name}" in imports] == []
+
+
+def test_the_version_is_printed(mlclf_cli):
+    assert mlclf_cli("--version") == (0, f"mlclf {mlclf.__version__}\n", "")
