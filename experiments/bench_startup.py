@@ -16,9 +16,13 @@ HERE = Path(__file__).parents[1]
 
 def run(checkout: Path, *arguments: object, cache: str | None = None) -> tuple[float, float]:
     """The CPU seconds and the elapsed seconds of a checkout's command."""
+    return run_python(checkout, "-m", "mlclf", *arguments, cache=cache)
+
+
+def run_python(checkout: Path, *arguments: object, cache: str | None = None) -> tuple[float, float]:
     environment = os.environ | {"PYTHONPATH": str(checkout)}
     environment |= {"NUMBA_CACHE_DIR": cache} if cache else {}
-    command = [sys.executable, "-m", "mlclf", *map(str, arguments)]
+    command = [sys.executable, *map(str, arguments)]
     before, start = os.times(), time.perf_counter()
     subprocess.run(command, cwd=checkout, env=environment, check=True, stdout=subprocess.DEVNULL)
     after, elapsed = os.times(), time.perf_counter() - start

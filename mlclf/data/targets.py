@@ -101,6 +101,11 @@ class Targets:
         weights = self.row_weights.astype(float)
         return (weights @ self.values + 0.5) / (weights.sum() - weights @ self.unjudged + 1)
 
+    def prior_logits(self, exclusive: bool) -> np.ndarray:
+        """The logits that give each label its share, under a softmax or else a sigmoid."""
+        shares = self.shares()
+        return np.log(shares if exclusive else shares / (1 - shares))
+
     def label_counts(self) -> tuple[int, int]:
         """The fewest and the most labels that a row has, or may have where some are not judged."""
         counts, open_cells = np.diff(self.truth.indptr), np.diff(self.unjudged.indptr)

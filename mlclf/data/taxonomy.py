@@ -79,7 +79,7 @@ class Taxonomy:
     @cached_property
     def levels(self) -> np.ndarray:
         """Each label's depth, from 1 for one with no parent."""
-        return np.diff(self._lineage.indptr)
+        return np.diff(self.lineage.indptr)
 
     def complete(self, targets: Targets, asked: np.ndarray | None = None) -> Targets:
         """The targets with each true label's ancestors, and no row that breaks a group.
@@ -90,7 +90,7 @@ class Taxonomy:
         """
         if self.parents or asked is not None:
             unseen = sparse.eye_array(len(targets.classes) - len(self.names), dtype=bool)
-            lineage = sparse.block_diag([self._lineage, unseen], format="csr")
+            lineage = sparse.block_diag([self.lineage, unseen], format="csr")
             truth, unjudged = targets.truth @ lineage, targets.unjudged @ lineage
             if asked is not None:
                 unsure, leaves = targets.unjudged.toarray(), lineage.sum(axis=0) == 1
@@ -98,7 +98,7 @@ class Taxonomy:
                 unsure |= ~asked & leaves
                 unjudged = sparse.csr_array((unsure & ~ruled_out) @ lineage)
             targets = replace(targets, values=truth.astype(np.float32), unjudged=unjudged > truth)
-        for group, columns in self._group_columns.items():
+        for group, columns in self.group_columns.items():
             cells = targets.truth[:, columns]
             if len(rows := np.flatnonzero(np.diff(cells.indptr) > 1)):
                 both = [self.names[column] for column in columns[cells[rows[:1]].indices]]
@@ -111,19 +111,19 @@ class Taxonomy:
         """Answers [texts, labels] that keep the rules. A group's likeliest label wins."""
         if not (self.parents or self.groups):
             return chosen
-        for columns in self._group_columns.values():
-            implied = chosen @ self._lineage[:, columns]
+        for columns in self.group_columns.values():
+            implied = chosen @ self.lineage[:, columns]
             best = np.where(implied, scores[:, columns], -1).argmax(axis=1)
             implied[np.arange(len(implied)), best] = False
-            chosen = chosen & ~(implied @ self._lineage[:, columns].T)  # the losers' subtrees go
-        return chosen @ self._lineage
+            chosen = chosen & ~(implied @ self.lineage[:, columns].T)  # the losers' subtrees go
+        return chosen @ self.lineage
 
     @cached_property
     def _columns(self) -> dict[str, int]:
         return {str(name): column for column, name in enumerate(self.names)}
 
     @cached_property
-    def _lineage(self) -> sparse.csr_array:
+    def lineage(self) -> sparse.csr_array:
         """[labels, labels]: true at each label itself and at its ancestors."""
         lineages = [[name, *self.ancestors(name)] for name in self._columns]
         columns = [self._columns[name] for lineage in lineages for name in lineage]
@@ -131,7 +131,7 @@ class Taxonomy:
         return sparse.csr_array((np.ones(len(columns), bool), columns, offsets), (size, size))
 
     @cached_property
-    def _group_columns(self) -> dict[str, np.ndarray]:
+    def group_columns(self) -> dict[str, np.ndarray]:
         """Groups near the top come first, so that their winners decide the branch."""
         members: dict[str, list[int]] = {}
         for name in sorted(self.groups, key=lambda name: self.levels[self._columns[name]]):

@@ -96,5 +96,9 @@ def _most_strangeness(
     familiar = baseline.familiarity.log_rank(corpus)
     # Texts that the baseline counted look too familiar, and would set the limit too tight.
     usual = np.quantile(baseline.familiarity.quantiles[2], rank(familiar, quantiles(familiar)))
-    strangeness = baseline.combine(np.minimum(familiar, usual), scores)[answered]
+    return strangeness_limit(baseline.combine(np.minimum(familiar, usual), scores)[answered])
+
+
+def strangeness_limit(strangeness: np.ndarray) -> float:
+    """From that of texts on topic, whose answers are sure."""
     return float(np.quantile(strangeness, 1 - _STRANGE_SHARE, method="weibull"))

@@ -90,14 +90,10 @@ class Task:
 
     @cached_property
     def names(self) -> Corpus:
-        """The labels' names and descriptions as texts."""
-        about = self.taxonomy.descriptions
-        texts = [f"{_as_words(n)} {about.get(str(n), '')}".strip() for n in self.taxonomy.names]
-        return self.train.corpus.like(texts)
+        return self.train.corpus.like(label_texts(self.taxonomy))
 
     def prior_logits(self) -> np.ndarray:
-        shares = self.train.targets.shares()
-        return np.log(shares if self.exclusive else shares / (1 - shares))
+        return self.train.targets.prior_logits(self.exclusive)
 
     def vocabulary(self, view: str, settings: SelectionSettings) -> Vocabulary:
         """The terms of a view that the vote keeps."""
@@ -134,6 +130,12 @@ class Task:
         if (key := (view, min_count)) not in self._candidates:
             self._candidates[key] = Vocabulary.learn(self.sample.corpus, view, min_count)
         return self._candidates[key]
+
+
+def label_texts(taxonomy: Taxonomy) -> list[str]:
+    """The labels' names and descriptions as texts."""
+    about = taxonomy.descriptions
+    return [f"{_as_words(name)} {about.get(str(name), '')}".strip() for name in taxonomy.names]
 
 
 def make_task(

@@ -16,7 +16,7 @@ import safetensors.numpy
 
 from mlclf.data import atomic_write, check_output
 from mlclf.errors import InputError, MissingExtraError
-from mlclf.inference import stored
+from mlclf.inference import exported, stored
 from mlclf.inference.model import UNCALIBRATED, Model
 from mlclf.inference.stored import FORMAT
 
@@ -31,6 +31,8 @@ def check_destination(folder: Path) -> None:
     """Refuse, before any work is done, a place where a save would fail or do harm."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a model needs a folder.")
+    if exported.is_export(folder):
+        raise InputError(f"{folder} holds an export. It stays as it is: choose another folder.")
     check_output(folder / DESCRIPTION)
     if (folder / DESCRIPTION).exists():
         try:
@@ -41,6 +43,8 @@ def check_destination(folder: Path) -> None:
 
 def files(folder: Path) -> list[Path]:
     """The files of the model in a folder, which no other output may replace."""
+    if exported.is_export(folder):
+        return [folder / name for name in exported.FILES]
     weights = (path for path in folder.glob("weights-*") if _WEIGHTS.fullmatch(path.name))
     return [folder / DESCRIPTION, *weights]
 
@@ -49,6 +53,8 @@ def save(model: Model, given: Iterable[str], folder: Path) -> None:
     """Write a model, and which settings its user gave. Other files in the folder stay."""
     from filelock import FileLock
 
+    if isinstance(model, exported.ExportedModel):
+        raise InputError("An export cannot be saved as a model. Copy its folder instead.")
     check_destination(folder)
     name, weights, description = _contents(model, given)
     folder.mkdir(parents=True, exist_ok=True)
@@ -85,6 +91,8 @@ def _contents(model: Model, given: Iterable[str]) -> tuple[str, bytes, bytes]:
 
 def load(folder: Path, device: str = "auto") -> tuple[Model, dict[str, Any]]:
     """A saved model, and the settings that its user gave."""
+    if exported.is_export(folder):
+        return exported.load(folder), {}
     description = _read_description(folder)
     try:
         model, given = _restore(folder, description)

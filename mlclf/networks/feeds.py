@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
+from mlclf.inference.batching import by_tokens
 from mlclf.kernels.batches import factorize, gather
 from mlclf.networks.base import Batch, Network
 from mlclf.text.corpus import Corpus
@@ -85,15 +86,3 @@ def shuffled(
         order = order[np.lexsort((lengths[order], np.arange(len(order)) // (size * _POOL)))]
     batches = np.array_split(order, -(-len(order) // size))
     return [batches[index] for index in random.permutation(len(batches))]
-
-
-def by_tokens(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:
-    """Batches for scoring, shortest texts first, each with about `tokens` tokens once padded."""
-    order = np.argsort(lengths, kind="stable")
-    widths = np.maximum(lengths[order], 8)
-    batches, end = [], len(order)
-    while end:
-        start = max(0, end - max(1, tokens // widths[end - 1]))
-        batches.append(order[start:end])
-        end = start
-    return batches[::-1]

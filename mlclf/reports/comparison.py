@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -112,8 +113,8 @@ def _share_aliases(classifiers: list[TextClassifier]) -> None:
         names = set(taxonomy.names)
         both_ways = [*pairs, *(pair[::-1] for pair in pairs)]
         aliases = {other: name for other, name in both_ways if name in names and other not in names}
-        taxonomy = replace(taxonomy, aliases=aliases | taxonomy.aliases)
-        own.adopt(replace(own.model_, taxonomy=taxonomy))
+        own.model_ = copy(own.model_)  # an export too, which `replace` cannot make
+        own.model_.taxonomy = replace(taxonomy, aliases=aliases | taxonomy.aliases)
 
 
 def _run(

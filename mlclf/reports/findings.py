@@ -90,7 +90,11 @@ class Findings:
             [n for n in given + own if (n in given) != (n in own) and n not in unseen]
             for own, given in zip(true, predicted, strict=True)
         ]
-        explanations = explain(self.classifier, [self.texts[row] for row in rows], wrong)
+        texts = [self.texts[row] for row in rows]
+        if self.classifier.model_.scorers:
+            explanations = explain(self.classifier, texts, wrong)
+        else:  # an export gives no evidence
+            explanations = [Explanation(text, [], "", []) for text in texts]
         return list(map(Mistake, true, predicted, explanations))
 
     def _label_lists(self, matrix: sparse.csr_array, rows: list[int]) -> list[list[str]]:

@@ -13,7 +13,7 @@ from mlclf.text.corpus import Corpus
 UNKNOWN = 0
 _SINGLE_TOKENS = "words", "chars"
 _ALIKE = 2  # terms kept of those that exactly the same texts hold
-_COMMON = 5  # texts; a token that so many hold is kept whatever stands beside it
+COMMON = 5  # texts; a token that so many hold is kept whatever stands beside it
 
 
 class Packed(NamedTuple):
@@ -35,21 +35,8 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, corpus: Corpus, view: str, min_count: int) -> Self:
-        """The terms that at least `min_count` texts hold, less those that spell out a passage.
-
-        Anyone with the model can look up a guess, and chain the n-grams found into a sentence.
-        The n-grams peculiar to a repeated passage are all held by the same texts, and so tell a
-        learner the same thing: two of them are kept. A `min_count` of 1 asks for every term.
-        """
-        terms = corpus.terms(view)
-        keys, counts, holders = hashing.count_texts(terms.keys, terms.offsets)
-        rows = np.flatnonzero(counts >= min_count)
-        # Ties go by key, since the order of first appearance is that of the words in a text.
-        rows = rows[np.lexsort((keys[rows], -counts[rows]))]
-        if min_count == 1:
-            return cls(view, keys[rows])
-        common = (counts[rows] >= _COMMON) & (view in _SINGLE_TOKENS)
-        return cls(view, keys[rows[common | _among_first(holders[rows], _ALIKE)]])
+        keys, offsets, _, _ = corpus.terms(view)
+        return cls(view, safe_keys(keys, offsets, min_count, view in _SINGLE_TOKENS))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -111,6 +98,24 @@ class Vocabulary:
     @cached_property
     def _table(self) -> np.ndarray:
         return hashing.build_table(self.keys, len(self.keys))
+
+
+def safe_keys(keys: np.ndarray, offsets: np.ndarray, min_count: int, single: bool) -> np.ndarray:
+    """The terms that at least `min_count` texts hold, less those that spell out a passage.
+
+    Anyone with the model can look up a guess, and chain the n-grams found into a sentence.
+    The n-grams peculiar to a repeated passage are all held by the same texts, and so tell a
+    learner the same thing: two of them are kept. A `min_count` of 1 asks for every term.
+    `single` says that the terms are single tokens.
+    """
+    keys, counts, holders = hashing.count_texts(keys, offsets)
+    rows = np.flatnonzero(counts >= min_count)
+    # Ties go by key, since the order of first appearance is that of the words in a text.
+    rows = rows[np.lexsort((keys[rows], -counts[rows]))]
+    if min_count == 1:
+        return keys[rows]
+    common = (counts[rows] >= COMMON) & single
+    return keys[rows[common | _among_first(holders[rows], _ALIKE)]]
 
 
 def _among_first(values: np.ndarray, count: int) -> np.ndarray:
