@@ -1,11 +1,13 @@
 """Commands under default settings give the right result, lose nothing and leak nothing."""
 
+import itertools
 import json
 
 import pytest
 
 import mlclf
-from mlclf.data import write_rows
+from mlclf.audit.corrected import write_corrected
+from mlclf.data import read_dataset, read_records, write_rows
 from mlclf.data.sample import TEST, TRAIN
 
 
@@ -61,6 +63,7 @@ def test_no_output_replaces_a_file_of_another_kind(mlclf_cli, model, tmp_path):
     before = [path.read_bytes() for path in (data, model / "model.json")]
     for command in (
         ["predict", model, TEST, "-o", model / "model.json"],
+        ["predict", model, TEST, "-o", data],
         ["evaluate", model, TEST, "--report", data],
         ["explain", model, TEST, "--report", data],
         ["compare", TEST, "--models", model, "--report", data],
@@ -68,6 +71,35 @@ def test_no_output_replaces_a_file_of_another_kind(mlclf_cli, model, tmp_path):
     ):
         assert mlclf_cli(*command)[0] == 2
     assert [path.read_bytes() for path in (data, model / "model.json")] == before
+
+
+def test_predict_replaces_its_own_earlier_answers(mlclf_cli, model, tmp_path):
+    for name, options in itertools.product(["a.csv", "a.xlsx", "a.jsonl"], [["--top", 1], [], []]):
+        assert (
+            mlclf_cli("predict", model, "--text", "退款", "-o", tmp_path / name, *options)[0] == 0
+        )
+
+
+def test_a_file_with_none_of_the_models_labels_is_not_scored(mlclf_cli, model, tmp_path):
+    write_rows(file := tmp_path / "a.csv", [{"text": "我要退款", "labels": "email"}])
+    code, _, error = mlclf_cli("evaluate", model, file)
+    assert (code, "--label-column" in error) == (2, True)
+
+
+@pytest.mark.parametrize("cells", [["labels"], ["a", "b"]])
+def test_a_corrected_file_keeps_what_was_not_labelled_or_not_judged(tmp_path, cells):
+    given = [["a"], ["b"]] if len(cells) == 1 else [[1, 0], ["?", 1], [0, 1]]
+    given = given * 20 + [[""] * len(cells)] * 60
+    rows = [
+        {"text": f"this is text {n}"} | dict(zip(cells, own, strict=True))
+        for n, own in enumerate(given)
+    ]
+    write_rows(tmp_path / "in.csv", rows)
+    records = read_records(tmp_path / "in.csv")
+    write_corrected(tmp_path / "out.csv", records, {0: ("b",)})
+    before, after = records.dataset, read_dataset(tmp_path / "out.csv")
+    assert len(after.unlabelled) == 60
+    assert (after.labels, after.unjudged) == ([("b",), *before.labels[1:]], before.unjudged)
 
 
 def test_escape_codes_never_reach_the_terminal(mlclf_cli, tmp_path):

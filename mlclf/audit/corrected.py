@@ -20,21 +20,31 @@ def write_corrected(
     # A file without a header gets one that says which column is the text.
     lone_text = not records.table.named and len(records.text_columns) == 1
     names = {records.text_columns[0]: "text"} if lone_text else {}
-    rows = []
-    for row, cells in zip(records.rows, _label_cells(records, labels), strict=True):
+    label_cells, rows = _label_cells(records, labels), []
+    # Rows that are not labelled yet come last, marked so that they are not taken to have none.
+    label_cells += [dict.fromkeys(label_cells[0], "?")] * len(records.unlabelled_rows)
+    for row, cells in zip(records.rows + records.unlabelled_rows, label_cells, strict=True):
         kept = {k: v for k, v in row.items() if k in cells or k not in records.label_columns}
         rows.append({names.get(key, key): value for key, value in kept.items()} | cells)
     write_rows(path, rows, inputs)
 
 
 def _label_cells(records: Records, labels: Sequence[Labels]) -> list[Row]:
-    """Each row's label cells. 0/1 columns stay so, and any others become one column of names."""
+    """Each row's label cells: 0/1 columns if it had them or must say "not judged", else names."""
     columns = records.label_columns
     values = [column_values(records.rows, column) for column in columns]
-    if len(columns) > 1 and any(map(holds_flags, values)):
-        flags = {name: name for name in sorted(set().union(*labels))}
-        flags |= {clean_label(column): column for column in columns}
-        return [{column: int(name in own) for name, column in flags.items()} for own in labels]
+    flagged = len(columns) > 1 and any(map(holds_flags, values))
+    unjudged = records.dataset.unjudged or [()] * len(labels)
+    if flagged or any(unjudged):
+        flags = {name: name for name in sorted(set().union(*labels, *unjudged))}
+        flags |= {clean_label(column): column for column in columns if flagged}
+        return [
+            {
+                column: 1 if name in own else "?" if name in open_ else 0
+                for name, column in flags.items()
+            }
+            for own, open_ in zip(labels, unjudged, strict=True)
+        ]
     column = columns[0]
     if len(columns) > 1 or not records.table.named or column not in records.table.columns:
         column = "labels"

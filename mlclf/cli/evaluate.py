@@ -10,6 +10,7 @@ from mlclf.cli.app import command
 from mlclf.cli.options import AsJson, ModelFolder
 from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
+from mlclf.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ def evaluate(
     """Score a saved model on labelled texts, overall and label by label."""
     import mlclf
     from mlclf.data import check_output
+    from mlclf.data.labels import as_text
 
     if report:
         from mlclf.reports.writing import SUFFIXES, write_report
@@ -35,6 +37,12 @@ def evaluate(
         check_output(report, SUFFIXES, [file])
     classifier = mlclf.load(model)
     data = reading.dataset(file, classifier.model_.layout)
+    taxonomy = classifier.model_.taxonomy
+    if set(data.classes).isdisjoint([*map(as_text, taxonomy.names), *taxonomy.aliases]):
+        raise InputError(
+            f"{file} has none of the model's labels, but {', '.join(data.classes[:5])}. "
+            "Name its labels' column with --label-column."
+        )
     if report:
         name, title = model.resolve().name, f"Evaluation on {Path(file).name}"
         figures = write_report(report, {name: classifier}, data, title=title)[name]

@@ -45,9 +45,9 @@ def predict(
     """Label new texts. Each row keeps its columns, and gains labels and scores."""
     from mlclf.data.read import open_texts, report_reading
     from mlclf.data.table import Table
-    from mlclf.data.writers import ROW_SUFFIXES, check_rows_output
+    from mlclf.data.writers import ROW_SUFFIXES
     from mlclf.inference import storage
-    from mlclf.inference.predictions import write_predictions
+    from mlclf.inference.predictions import check_answers_output, write_predictions
     from mlclf.labelling.monitor import Monitor
 
     file, *more = files or [""]
@@ -68,7 +68,7 @@ def predict(
     if not (text or file) and sys.stdin.isatty():
         raise InputError("Give a file to label, - for standard input, or --text.")
     inputs: list[Path | str] = [file or "-", *storage.files(model)]
-    check_rows_output(output, inputs)  # before the model takes its time to load
+    check_answers_output(output, inputs)  # before the model takes its time to load
     trained, _ = storage.load(model, device)  # no classifier: scikit-learn is slow to import
     if text:
         rows = [{"text": one, **one.columns} for one in given_texts(text, cells, trained.layout)]

@@ -79,6 +79,10 @@ def atomic_write(path: Path | str, inputs: Iterable[Path | str] = ()) -> Iterato
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno and not error.filename:  # a failed write does not say which file
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -2,20 +2,35 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mlclf.data.formats import open_table
+from mlclf.data.options import ReadOptions
 from mlclf.data.read import row_texts
 from mlclf.data.table import Row, Table
-from mlclf.data.writers import open_writer, writer_class
+from mlclf.data.writers import check_rows_output, open_writer, writer_class
+from mlclf.errors import InputError
 from mlclf.inference.calibration import likeliest
 from mlclf.inference.model import Answers, Model
 from mlclf.text.notes import note_unread
 
 log = logging.getLogger(__name__)
+
+
+def check_answers_output(path: Path | None, inputs: Sequence[Path | str]) -> None:
+    """Refuse it before any work. Of tables, it replaces only earlier answers, and no one's data."""
+    check_rows_output(path, inputs)
+    if path and path.is_file() and path.stat().st_size:
+        columns = []
+        with suppress(InputError):  # what cannot be read is no file of answers
+            columns = open_table(path, ReadOptions(header=True)).columns
+        if not any(name in ("scores", "top_1") or name.startswith("score:") for name in columns):
+            raise InputError(f"{path} holds data, and not earlier answers. Name another file.")
 
 
 def write_predictions(

@@ -133,12 +133,12 @@ def test_tables(predict, save, tmp_path, suffix):
 
 def test_a_failed_run_loses_nothing(predict, save):
     source = save('{"text": "fine"}\n' * 1500 + "{broken", "in.jsonl")
-    earlier = save("earlier", "out.jsonl")
+    earlier = save('{"text":"a","scores":{}}', "out.jsonl")
     with pytest.raises(InputError, match="line 1501"):
         predict(source, "-o", earlier)
     with pytest.raises(InputError, match="also the input"):
         predict(source, "-o", source)
-    assert (earlier.read_text(), source.read_text()[-7:]) == ("earlier", "{broken")
+    assert (earlier.read_text(), source.read_text()[-7:]) == ('{"text":"a","scores":{}}', "{broken")
 
 
 def test_rows_are_answered_before_the_rest_are_read(tmp_path):

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -32,7 +34,10 @@ def test_the_texts_of_the_printed_figure_choose_no_mix(prepare, folds):
     wrong = np.random.default_rng(0).permutation(right)
     here, elsewhere = wrong.copy(), right.copy()
     here[scored], elsewhere[scored] = right[scored], wrong[scored]
-    members = [pipeline.Member(None, None, logits, 0) for logits in (here, elsewhere)]
+    members = [
+        pipeline.Member(None, SimpleNamespace(slow=False), logits, 0)
+        for logits in (here, elsewhere)
+    ]
     assert pipeline.estimate(members, held, settings) < 0.4
     assert pipeline.assemble(members, held, settings).validation_score > 0.6
 
