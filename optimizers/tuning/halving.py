@@ -1,7 +1,7 @@
 """Successive halving by promotion (ASHA): the best short trials are run again with more."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from optimizers.errors import SettingError
@@ -15,7 +15,7 @@ class Rungs:
     """
 
     def __init__(self, resources: Sequence[float]) -> None:
-        given = list(resources) if isinstance(resources, Sequence) else []
+        given = list(resources) if isinstance(resources, Iterable) else []
         numeric = all(isinstance(resource, numbers.Real) for resource in given)
         if len(given) < 2 or not numeric or not all(a < b for a, b in pairwise([0, *given])):
             raise SettingError(f"rungs must be two or more rising numbers above 0: {resources!r}")
@@ -26,7 +26,11 @@ class Rungs:
         promoted = {trial.parent for trial in trials}
         for low, high in reversed(list(pairwise(self.resources))):
             rung = _rung(trials, low)
-            for trial in rung[: int(len(rung) * low / high + 1e-9)]:
+            quota = int(len(rung) * low / high + 1e-9)
+            # Without this count, a sampler that learns would have most of its trials go on.
+            if sum(trial.resource == high for trial in trials) >= quota:
+                continue
+            for trial in rung[:quota]:
                 if _may_go_on(trial) and trial.number not in promoted:
                     return trial, high
         return None

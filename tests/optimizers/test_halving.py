@@ -11,16 +11,15 @@ def train(params, trial):
     return params["x"] + 1 / trial.resource
 
 
-def test_about_a_third_of_each_rung_goes_on():
-    result = minimize(train, LINE, budget=120, rungs=[1, 3, 9], sampler="random", seed=0)
-    counts = Counter(trial.resource for trial in result.trials)
-    assert 2 < counts[1] / counts[3] <= 3 and 2 < counts[3] / counts[9] <= 3
+def test_a_third_of_each_rung_goes_on():
+    result = minimize(train, LINE, budget=39, rungs=[1, 3, 9], seed=0)
+    assert Counter(trial.resource for trial in result.trials) == {1: 27, 3: 9, 9: 3}
     for trial in result.trials:
         if trial.parent is not None:
             parent = result.trials[trial.parent]
             assert (parent.params, 3 * parent.resource) == (trial.params, trial.resource)
-    assert len({(trial.params["x"], trial.resource) for trial in result.trials}) == 120
-    assert result.x["x"] == min(trial.params["x"] for trial in result.trials[:-3])
+    assert len({(trial.params["x"], trial.resource) for trial in result.trials}) == 39
+    assert result.x["x"] == min(trial.params["x"] for trial in result.trials)
 
 
 def test_a_lucky_short_trial_is_not_the_best():
