@@ -1,8 +1,9 @@
 """Prints each comparison as a Markdown table."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 from joblib import Memory
 from threadpoolctl import threadpool_limits
@@ -22,7 +23,17 @@ CONTESTS = {
 
 def _contest(name: str, args: argparse.Namespace) -> Table:
     cache = Memory(args.cache, verbose=0)
-    return CONTESTS[name](args.practice).table(args.runs, cache, args.peers)
+    contest = CONTESTS[name](args.practice)
+    contest.peers = _only(contest.peers, args.peers)
+    contest.problems = _only(contest.problems, args.problems)
+    return contest.table(args.runs, cache)
+
+
+def _only(named: Mapping[str, Any], parts: list[str] | None) -> dict[str, Any]:
+    kept = {k: v for k, v in named.items() if not parts or any(part in k for part in parts)}
+    if not kept:
+        raise SystemExit(f"none of {parts} is among {', '.join(named)}")
+    return kept
 
 
 PARTS: dict[str, Callable[[argparse.Namespace], Table]] = {
@@ -52,6 +63,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--practice", action="store_true", help="the problems to tune defaults on")
     parser.add_argument("--peers", nargs="+", help="match only the peers with these names")
+    parser.add_argument("--problems", nargs="+", help="and only on the problems with these names")
     parser.add_argument("--cache", help="a folder that keeps those peers' results between runs")
     for option, (default, meaning) in SIZES.items():
         parser.add_argument(option, type=int, default=default, help=f"{meaning} ({default})")

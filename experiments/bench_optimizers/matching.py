@@ -105,9 +105,9 @@ class Contest:
     peers: Mapping[str, Solver]
     budget: int
 
-    def table(self, seeds: int, cache: Memory, only: list[str] | None = None) -> Table:
-        """Peers' results are kept in `cache`. `only` picks peers by part of their name."""
-        peers = [p for p in self.peers if not only or any(part in p for part in only)]
+    def table(self, seeds: int, cache: Memory) -> Table:
+        """Peers' results are kept in `cache`."""
+        peers = list(self.peers)
         table = Table(
             f"{self.title}: share of {self.budget:,} evaluations to match, median of {seeds} seeds",
             ["Problem", *peers],

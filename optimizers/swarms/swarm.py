@@ -58,20 +58,17 @@ class Swarm:
         seed: int | np.random.Generator | None = None,
     ) -> None:
         check_counts(particles=particles, iterations=iterations)
-        usual = choose_preset(preset, engine, isinstance(bounds, Bits), objectives)
+        binary = isinstance(bounds, Bits)
+        usual = choose_preset(preset, engine, binary, objectives)
         inertia = usual.inertia if inertia is None else inertia
         c1, c2 = (usual.factor if factor is None else factor for factor in (c1, c2))
         self._inertia = make_schedule("inertia", inertia)
         self._c1, self._c2 = make_schedule("c1", c1), make_schedule("c2", c2)
         # A bit's speed is clamped and cannot throw it anywhere, so any setting is safe there.
-        if (inertia, c1, c2) != (usual.inertia, usual.factor, usual.factor) and not isinstance(
-            bounds, Bits
-        ):
+        if not binary and (inertia, c1, c2) != (usual.inertia, usual.factor, usual.factor):
             warn_if_unstable(inertia, c1, c2)
         if topology and objectives > 1:
-            raise SettingError(
-                "with several objectives the leaders come from an archive, not a topology"
-            )
+            raise SettingError("topology needs one objective; with several, an archive leads")
         topology = topology or usual.topology
         self._topology = (
             topology if callable(topology) else look_up("topology", topology, TOPOLOGIES)
@@ -148,9 +145,8 @@ class Swarm:
         population.record(values)
         self._told = True
         self.evaluations += len(values)
-        self._keep_best(
-            population.positions, values, math.inf if constraints is None else INFEASIBLE
-        )
+        ceiling = math.inf if constraints is None else INFEASIBLE
+        self._keep_best(population.positions, values, ceiling)
         spread = diversity(population.positions)
         self.history.append(Step(self.evaluations, self.best_value, mean, spread))
         last_gain = self.last_gain if self._objectives > 1 else None
