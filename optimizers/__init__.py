@@ -1,4 +1,4 @@
-"""Particle swarms for cheap objectives and costly ones, one or several, with or without constraints."""
+"""Particle swarms for cheap objectives and costly ones, one or several, within constraints."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
