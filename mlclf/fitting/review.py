@@ -14,8 +14,9 @@ from mlclf.inference.model import Model
 from mlclf.text.corpus import Corpus
 
 NEVER = 2.0  # a confidence that no answer has
-# Keeping off-topic texts out costs this share of the sure answers to texts that are on topic.
-_STRANGE_SHARE = 0.035
+# The guards against unsure empty answers and off-topic texts together hold back this share of the
+# answers that are precise enough. The second always gets some of it.
+_GUARDS_COST, _LEAST_STRANGE = 0.035, 0.02
 
 
 def check_target(target: Review, model: Model) -> None:
@@ -32,73 +33,79 @@ def tune_review(
 ) -> Review:
     """The rule that answers as many texts as it can at the precisions that `old` aims for.
 
-    `scores` are from members that never saw the texts. Each precision must hold by a standard
-    error, so that it carries over to new texts.
+    `scores` are from members that never saw the texts.
     """
     chosen, corpus = model.rule.choose(scores, model.taxonomy), model.read(texts)
-    sure, cells = confidence(scores, chosen), Cells.chosen(targets, chosen)
+    sure, known = confidence(scores, chosen), model.knows(corpus)
+    cells = Cells.chosen(targets, chosen & known[:, None])
     weights = targets.row_weights / targets.row_weights.mean()
-    known = model.knows(corpus)
-    cells = cells.where(known[cells.texts])
-    wanted = old.min_precision
-    if wanted is None and old.below:  # a rule with no target on record keeps what it reaches
-        if not (right := cells.right[sure[cells.texts] >= old.below]).any():
-            raise InputError("The rule for review answers none of these texts. Give a precision.")
-        wanted = float(right.mean())
-
-    below = 0.0
+    wanted, below = _overall_target(old, sure, cells), 0.0
     if wanted is not None:
         below = least_confidence(sure[cells.texts], cells.right, weights[cells.texts], wanted)
         if below == NEVER:
             raise InputError(f"No answers on these texts reach a precision of {wanted}.")
-    cells = cells.where(sure[cells.texts] >= below)
 
-    label_below = {}
+    cells, label_below = cells.where(sure[cells.texts] >= below), {}
     for label, name in enumerate(map(str, model.classes)):
         if precision := old.label_precision.get(name, old.label_precision.get(EVERY_LABEL)):
-            own = cells.where(cells.labels == label)
-            own_scores = scores[own.texts, label]
+            rows, _, right = cells.where(cells.labels == label)
             label_below[name] = least_confidence(
-                own_scores, own.right, weights[own.texts], precision
+                scores[rows, label], right, weights[rows], precision
             )
+    review = Review(below, wanted, old.label_precision, label_below)
+    precise = known & ~review.unsure(scores, chosen, model.classes)
 
     # An empty answer gives no label, so no precision counts it. It is right if no label applies.
     empty = known & ~chosen.any(axis=1)
     right = np.diff(targets.truth.indptr)[empty] == 0
     precision = wanted or min(old.label_precision.values())
-    empty_below = least_confidence(sure[empty], right, weights[empty], precision)
-
-    review = Review(below, wanted, old.label_precision, label_below, empty_below)
+    empty_below = least_confidence(sure[empty], right, weights[empty], precision, strict=False)
+    review = replace(review, empty_below=empty_below)
     answered = known & ~review.unsure(scores, chosen, model.classes)
     if not answered.any():
-        raise InputError("No answers on these texts reach the precision asked of their labels.")
+        raise InputError("No answers on these texts reach the precision that was asked.")
+
     if model.baseline is not None:
-        strangest = _most_strangeness(model.baseline, corpus, scores, answered)
+        share = max(_GUARDS_COST - (1 - answered.sum() / precise.sum()), _LEAST_STRANGE)
+        strangeness = _strangeness_if_new(model.baseline, corpus, scores)[answered]
+        strangest = strangeness_limit(strangeness, share)
         review = replace(review, strangest=strangest)
         answered &= model.baseline.strangeness(corpus, scores) <= strangest
     return replace(review, answered_share=float(answered.mean()))
 
 
 def least_confidence(
-    sure: np.ndarray, right: np.ndarray, weights: np.ndarray, precision: float
+    sure: np.ndarray, right: np.ndarray, weights: np.ndarray, precision: float, strict: bool = True
 ) -> float:
-    """The lowest confidence down to which this share of the answers is right, or `NEVER`."""
+    """The lowest confidence down to which this share of the answers is right, or `NEVER`.
+
+    So that it carries over to new texts, it must hold by a standard error; or if not `strict`,
+    with one more mistake.
+    """
     order = np.argsort(-sure, kind="stable")
     given, hits = weights[order].cumsum().clip(1), (weights * right)[order].cumsum()
-    holds = hits / given - np.sqrt(precision * (1 - precision) / given) >= precision
+    error = np.sqrt(precision * (1 - precision) / given)
+    holds = (hits / given - error if strict else hits / (given + 1)) >= precision
     holds[:-1] &= np.diff(sure[order]) < 0  # answers that tie are given together or not at all
     return float(sure[order][holds][-1]) if holds.any() else NEVER
 
 
-def _most_strangeness(
-    baseline: Baseline, corpus: Corpus, scores: np.ndarray, answered: np.ndarray
-) -> float:
+def _overall_target(old: Review, sure: np.ndarray, cells: Cells) -> float | None:
+    """A rule with no target on record keeps the precision that it reaches."""
+    if old.min_precision is not None or not old.below:
+        return old.min_precision
+    if not (right := cells.right[sure[cells.texts] >= old.below]).any():
+        raise InputError("The rule for review answers none of these texts. Give a precision.")
+    return float(right.mean())
+
+
+def _strangeness_if_new(baseline: Baseline, corpus: Corpus, scores: np.ndarray) -> np.ndarray:
+    """Texts that the baseline has counted look too familiar, and would set too tight a limit."""
     familiar = baseline.familiarity.log_rank(corpus)
-    # Texts that the baseline counted look too familiar, and would set the limit too tight.
     usual = np.quantile(baseline.familiarity.quantiles[2], rank(familiar, quantiles(familiar)))
-    return strangeness_limit(baseline.combine(np.minimum(familiar, usual), scores)[answered])
+    return baseline.combine(np.minimum(familiar, usual), scores)
 
 
-def strangeness_limit(strangeness: np.ndarray) -> float:
-    """From that of texts on topic, whose answers are sure."""
-    return float(np.quantile(strangeness, 1 - _STRANGE_SHARE, method="weibull"))
+def strangeness_limit(strangeness: np.ndarray, share: float = _GUARDS_COST) -> float:
+    """The limit that holds back this share of some texts on topic, whose answers are sure."""
+    return float(np.quantile(strangeness, 1 - share, method="weibull"))

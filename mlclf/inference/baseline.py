@@ -18,6 +18,7 @@ from mlclf.text.vocabulary import Vocabulary
 _MOST_TERMS = {"chars": 4_000, "char_pairs": 12_000}
 _MOST_TEXTS, _MOST_CHARACTERS = 10_000, 3_000_000
 _QUANTILES = 400
+_TERMS_WEIGHT = 1.5  # against that of the length, which on-topic texts vary more
 
 
 @dataclass(frozen=True)
@@ -148,4 +149,4 @@ def _measures(vocabulary: Vocabulary, log_counts: np.ndarray, corpus: Corpus) ->
 def _log_rank(measures: list[np.ndarray], tables: list[np.ndarray]) -> np.ndarray:
     """Fisher's combination: are the terms too rare, and is the text too short or too long?"""
     commonness, length = map(rank, measures, tables)
-    return np.log(commonness * 2 * np.minimum(length, 1 - length))
+    return _TERMS_WEIGHT * np.log(commonness) + np.log(2 * np.minimum(length, 1 - length))
