@@ -7,7 +7,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -61,24 +60,23 @@ def suggested_or_random(name: str, seed: int, settings: Settings) -> list[float]
     return [100 * fit(own).score(test_rows(name)) for own in (range(500), rows, range(1000))]
 
 
-def guarded(name: str, settings: Settings) -> mlclf.TextClassifier:
-    """A model with a 95% rule, which was tuned on training rows that it never saw."""
+def trained(name: str, settings: Settings) -> tuple[mlclf.TextClassifier, Dataset]:
+    """A model, and other training rows that it never saw."""
     data = shuffled(splits(name).train, TUNING_ROWS + TRAINING_ROWS)
     folder = FOLDER / "-".join([name, *(f"{key}={value}" for key, value in settings.items())])
     if not folder.exists():
         training = data.take(range(TUNING_ROWS, len(data)))
         mlclf.make_classifier(**settings).fit(training).save(folder)
-    classifier = mlclf.load(folder)
-    mlclf.retune(classifier, data.take(range(TUNING_ROWS)), min_precision=0.95)
-    return classifier
+    return mlclf.load(folder), data.take(range(TUNING_ROWS))
 
 
 def review(name: str, settings: Settings) -> list[float]:
-    """In percent, for the whole rule and then for confidence alone: the share of its own texts
+    """In percent, for a whole 95% rule and then for confidence alone: the share of its own texts
     answered, their precision, and the mean and the least share of another set's sent to review.
     """
-    classifier, figures = guarded(name, settings), []
-    whole = classifier.model_.review
+    classifier, dev = trained(name, settings)
+    mlclf.retune(classifier, dev, min_precision=0.95)
+    whole, figures = classifier.model_.review, []
     assert whole is not None
     for rule in whole, Review(whole.below, None):
         classifier.model_.review = rule
@@ -93,7 +91,7 @@ def drift(name: str, settings: Settings) -> list[float]:
     """Alarms in 20 files: of its own texts; then with a fifth and a twentieth from another set,
     as the mean and the least over those sets. The model has no rule for review to help it.
     """
-    model = replace(guarded(name, settings).model_, review=None)
+    model = trained(name, settings)[0].model_
     texts = {own: test_rows(own).texts for own in (name, *others(name))}
     answers = {own: model.answer(texts[own]) for own in texts}
     random = np.random.default_rng(0)

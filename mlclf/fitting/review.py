@@ -79,13 +79,13 @@ def least_confidence(
 ) -> float:
     """The lowest confidence down to which this share of the answers is right, or `NEVER`.
 
-    So that it carries over to new texts, it must hold by a standard error; or if not `strict`,
-    with one more mistake.
+    So that it carries over to new texts, it must hold by a standard error. If not `strict`, it
+    need only come within one, with one more mistake counted so that a lucky few do not pass.
     """
     order = np.argsort(-sure, kind="stable")
     given, hits = weights[order].cumsum().clip(1), (weights * right)[order].cumsum()
     error = np.sqrt(precision * (1 - precision) / given)
-    holds = (hits / given - error if strict else hits / (given + 1)) >= precision
+    holds = (hits / given - error if strict else hits / (given + 1) + error) >= precision
     holds[:-1] &= np.diff(sure[order]) < 0  # answers that tie are given together or not at all
     return float(sure[order][holds][-1]) if holds.any() else NEVER
 

@@ -31,12 +31,14 @@ class Lexicon:
     @classmethod
     def learn(cls, corpus: Corpus, view: str, min_count: int) -> Self:
         vocabulary = Vocabulary.learn(corpus, view, max(min_count, 2))
-        vocabulary = vocabulary.only(np.arange(len(vocabulary))[: _MOST_TERMS[view]])
-        return cls(vocabulary, np.append(0, vocabulary.holders(corpus)).astype(np.uint16))
+        counts, most = vocabulary.holders(corpus), _MOST_TERMS[view]
+        # Terms that tie stay or go together, so that a count alone says whether one is kept.
+        kept = counts > (counts[most] if len(counts) > most else 0)
+        return cls(vocabulary.only(kept), np.append(0, counts[kept]).astype(np.uint16))
 
     @cached_property
     def least(self) -> int:
-        """The count of its rarest term. Those that it lacks were no commoner."""
+        """The count of its rarest term. Those that it lacks were rarer."""
         return int(self.counts[-1]) or 2
 
     @cached_property

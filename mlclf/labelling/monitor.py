@@ -15,12 +15,12 @@ from mlclf.labelling.new_terms import NewTerm, new_terms
 from mlclf.labelling.shares import Share, effect, standard_error
 
 FEWEST_TEXTS = 20  # fewer say nothing of a model's traffic
-# A text is unfamiliar, or its answer unsure, if it ranks among these shares of the usual ones.
-_UNFAMILIAR, _UNSURE = 0.02, 0.1
+# A text is unfamiliar, or its answer unsure, if it ranks among this share of the usual ones.
+_UNUSUAL = 0.05
 # An alarm needs a change that is beyond chance, in standard errors, and large, in Cohen's h. Any
 # two files differ a little, so significance alone would condemn every long one.
 _ERRORS, _LABEL_ERRORS = 3, 4
-_UNFAMILIAR_EFFECT, _EFFECT = 0.1, 0.25
+_UNFAMILIAR_EFFECT, _EFFECT = 0.12, 0.25
 _LABEL_POINTS = 0.1  # and a label's rate must move by this much
 _SAMPLE, _SAMPLE_CHARACTERS = 5_000, 3_000_000  # whose terms are looked at
 
@@ -66,7 +66,7 @@ class Monitor:
         rows = np.flatnonzero([bool(text.strip()) for text in texts])  # a blank is no traffic
         self.texts += len(rows)
         self._given += answers.chosen[rows].sum(axis=0)
-        self._unsure += int(np.sum(self.baseline.top_score_rank(answers.scores)[rows] < _UNSURE))
+        self._unsure += int(np.sum(self.baseline.top_score_rank(answers.scores)[rows] < _UNUSUAL))
         self._reviewed += 0 if answers.review is None else answers.review[rows].sum()
         draws = self._random.random(len(rows))
         kept = draws < self._highest_draw
@@ -85,13 +85,13 @@ class Monitor:
         familiarity = self.baseline.familiarity
         corpus = self.model.read([text for _, text in self._sample])
         with interpreted() if corpus.is_tiny else nullcontext():
-            share = float(np.mean(familiarity(corpus) < _UNFAMILIAR))
+            share = float(np.mean(familiarity(corpus) < _UNUSUAL))
         error = standard_error(len(corpus), familiarity.texts)
-        unfamiliar = self._rise(share, _UNFAMILIAR, error, _UNFAMILIAR_EFFECT)
+        unfamiliar = self._rise(share, _UNUSUAL, error, _UNFAMILIAR_EFFECT)
 
         error = standard_error(self.texts, self.baseline.texts)
         least = _EFFECT if confidence else np.inf
-        unsure, review = self._rise(self._unsure / self.texts, _UNSURE, error, least), None
+        unsure, review = self._rise(self._unsure / self.texts, _UNUSUAL, error, least), None
         if rule := self.model.review:
             usual = None if rule.answered_share is None else 1 - rule.answered_share
             review = self._rise(self._reviewed / self.texts, usual, error, least)
