@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mlclf.errors import InputError
 
 if TYPE_CHECKING:
-    from mlclf.classifier import TextClassifier, evaluate, load, make_classifier, retune
+    from mlclf.classifier import TextClassifier, evaluate, load, make_classifier, retune, update
     from mlclf.explanation import explain
     from mlclf.labelling.api import drift, suggest
     from mlclf.selection.voting import BootstrapVoting
@@ -23,6 +23,7 @@ __all__ = [
     "make_classifier",
     "retune",
     "suggest",
+    "update",
 ]
 
 # These load on use, so that the command line starts quickly.
@@ -35,6 +36,7 @@ _HOMES = {
     "retune": "classifier",
     "suggest": "labelling.api",
     "drift": "labelling.api",
+    "update": "classifier",
     "BootstrapVoting": "selection.voting",
 }
 

@@ -19,11 +19,11 @@ from mlclf.data.options import Layout
 from mlclf.data.targets import in_form
 from mlclf.evaluation import evaluate as evaluation
 from mlclf.evaluation.metrics import turned
-from mlclf.fitting import configuration, pipeline, retuning
+from mlclf.fitting import configuration, pipeline, retuning, updating
 from mlclf.inference import storage
 from mlclf.inference.decisions import DecisionSettings
 from mlclf.inference.model import Answers, Model
-from mlclf.settings import check
+from mlclf.settings import check, keys
 from mlclf.text.notes import note_unread
 
 
@@ -173,6 +173,32 @@ def retune(
     retuned, summary = retuning.retune(model, examples, decisions, target)
     classifier.set_params(**changed).adopt(retuned)
     return summary
+
+
+def update(
+    classifier: TextClassifier,
+    texts: Texts,
+    labels: Any = None,
+    dev: Any = None,
+    sample_weight: Any = None,
+    **settings: Any,
+) -> TextClassifier:
+    """A new classifier, with this one's settings, columns, taxonomy and precision for review.
+
+    The rows may bring new labels. If its old rows are among them it is trained anew; if not, it
+    keeps what it knew and learns from these too.
+    """
+    model, kept = trained(classifier), classifier.get_params()
+    name = settings.pop("model", kept.pop("model"))
+    changed = configuration.check(name, settings)
+    takes = {key for stage in configuration.stages_of(name) for key in keys(stage)} - {"taxonomy"}
+    kept = {key: value for key, value in kept.items() if key in takes}
+    given = configuration.check(name, kept) | changed
+    examples = examples_for(model, texts, labels, sample_weight)
+    updated = updating.update(model, name, given, changed, examples, as_dev(dev, examples))
+    if "label_weights" in given:
+        given["label_weights"] = updated.decisions.label_weights
+    return TextClassifier(name, **given | {"taxonomy": updated.taxonomy}).adopt(updated)
 
 
 def trained(classifier: TextClassifier) -> Model:

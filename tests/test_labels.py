@@ -9,7 +9,9 @@ import pytest
 from mlclf import InputError, TextClassifier, evaluate
 from mlclf.data import ReadOptions, read_dataset, read_datasets
 from mlclf.data.examples import Examples
+from mlclf.data.targets import Targets
 from mlclf.data.taxonomy import Taxonomy
+from mlclf.inference.decisions import Rule
 
 FRUIT = Taxonomy(
     ["fruit", "apple", "pear", "boat"],
@@ -139,7 +141,9 @@ def test_files_with_other_columns_train_one_model(files, mlclf_cli, tmp_path):
         "name,parent,aliases\nfruit,,\napple,fruit,\npear,fruit,\nboat,,ship\n",
     )
     train = "train", first, second, "-o", "m", "--model", "linear", "--taxonomy", taxonomy
-    assert mlclf_cli(*train)[0] == 0
+    assert mlclf_cli(*train, "--dev", every)[2].count("3 labels from the 0/1 columns") == 1
+    compared = mlclf_cli("compare", every, second, "--models", "linear", *train[-2:], "--json")
+    assert json.loads(compared[1])[0]["micro_f1"] == 1
     for file, support in (first, 40), (second, 10), (every, 50):
         figures = json.loads(mlclf_cli("evaluate", "m", file, "--json")[1])
         assert (figures["micro_f1"], sum(r["support"] for r in figures["per_label"])) == (
@@ -177,3 +181,24 @@ def test_compare_lists_the_changed_answers(files, mlclf_cli):
     assert compare(bare).splitlines()[1].split() == ["2", "-", "apple", "boat", "raft"]
     compare(labelled, "--changes", "changes.csv")
     assert pd.read_csv("changes.csv").text.tolist() == ["'=raft\x1b"]
+
+
+def test_audit_reads_aliases_and_keeps_cells_that_are_not_judged(files, mlclf_cli, tmp_path):
+    rows = [f"a ship no {n},0,{n % 2},{1 - n % 2}\nan apple no {n},1,?,0" for n in range(15)]
+    data, taxonomy = files(
+        "\n".join(["text,apple,boat,ship", *rows, "a ship again,1,0,0"]),
+        "name,aliases\napple,\nboat,ship\n",
+    )
+    mlclf_cli("audit", data, "--taxonomy", taxonomy, "-o", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv")
+    assert sheet[["text", "suggested"]].values.tolist() == [["a ship again", "boat"]]
+    sheet.assign(accept="x").to_csv("sheet.csv", index=False)
+    mlclf_cli("audit", data, "--taxonomy", taxonomy, "--apply", "sheet.csv", "-o", "mended.csv")
+    assert cells(read_dataset("mended.csv"))["boat"] == "0?1?" * 7 + "0?1"
+
+
+def test_a_parent_that_always_has_a_child_brings_its_likeliest():
+    truth = np.array([[1, 1, 0, 0], [1, 0, 1, 0], [0, 0, 0, 1]] * 5)
+    scores, rule = np.array([[0.95, 0.45, 0.05, 0.0]]), Rule(np.full(4, 0.5), 0, 4)
+    for rows, answer in (truth, [1, 1, 0, 0]), (np.vstack([truth, [1, 0, 0, 0]]), [1, 0, 0, 0]):
+        assert rule.choose(scores, FRUIT.learnt_from(Targets.of(rows))).tolist() == [answer]

@@ -45,16 +45,16 @@ def write_sheet(
 
 
 def read_corrections(
-    path: Path | str, data: Dataset, new_labels: bool = False
+    path: Path | str, data: Dataset, new_labels: bool = False, others: Iterable[str] = ()
 ) -> dict[int, Labels]:
     """The new labels of each row that the sheet changes. The sheet may be sorted or cut down.
 
-    A name that the data lacks is taken for a slip, unless `new_labels` is true.
+    A name that the data and `others` lack is taken for a slip, unless `new_labels` is true.
     """
     table = open_table(path, ReadOptions(header=True))
     if missing := [column for column in _NEEDED if column not in table.columns]:
         raise InputError(f"{table.name} has no column {missing[0]!r}. Is it a sheet from audit?")
-    known, corrections = set(data.classes), dict[int, Labels]()
+    known, corrections = {*data.classes, *others}, dict[int, Labels]()
     names = _name_pattern(known)
     for line in table.rows:
         if not any(as_text(line.get(column)).strip() for column in _NEEDED):

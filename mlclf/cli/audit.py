@@ -8,7 +8,7 @@ from typer import Option
 
 from mlclf.catalog import DEFAULT_MODEL
 from mlclf.cli.app import command
-from mlclf.cli.options import Assignments, TrainFile, parse_assignments
+from mlclf.cli.options import Assignments, TaxonomyFile, TrainFile, parse_assignments
 from mlclf.cli.reading import Reading
 from mlclf.cli.sheets import Sheet
 
@@ -31,6 +31,7 @@ def audit(
     model: Annotated[
         str | None, Option(metavar="NAME", help="The judge; by default the quick wide path.")
     ] = None,
+    taxonomy: TaxonomyFile = None,
     assignments: Assignments = None,
     seed: Annotated[int, Option(min=0, help="Seeds the folds and the models.")] = 0,
 ) -> None:
@@ -38,12 +39,14 @@ def audit(
     from mlclf.audit.corrected import write_corrected
     from mlclf.audit.sheet import read_corrections, write_sheet
     from mlclf.data import read_records
+    from mlclf.data.taxonomy_file import read_taxonomy
 
     destination.check([file])
     records = read_records(file, reading.options)
     data = records.dataset
     if apply:
-        corrections = read_corrections(apply, data, new_labels)
+        names = read_taxonomy(taxonomy).names if taxonomy else []
+        corrections = read_corrections(apply, data, new_labels, names)
         write_corrected(destination.output or "-", records, corrections, inputs=[file, apply])
         log.info(f"Changed the labels of {len(corrections):,} of {len(data):,} rows.")
         return
@@ -51,7 +54,7 @@ def audit(
     from mlclf import make_classifier
     from mlclf.audit.suspects import find_suspects
 
-    settings = ({} if model else {"preset": "fast"}) | {"seed": seed}
+    settings = ({} if model else {"preset": "fast"}) | {"seed": seed, "taxonomy": taxonomy}
     judge = make_classifier(model or DEFAULT_MODEL, **settings | parse_assignments(assignments))
     suspects = find_suspects(data, judge, folds, seed)
     write_sheet(destination.output, data, suspects[:top], inputs=[file])

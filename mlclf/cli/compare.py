@@ -76,7 +76,7 @@ def compare(
         if as_json:
             print_json([{"model": names[0]}, {"model": names[-1], "changed": changed}])
         return
-    test_data = reading.dataset(test, layout if pair else data.layout) if test else None
+    test_data = reading.beside(test, data) if test else None
     dev, seed = training.validation(reading, data), int(given.get("seed", 0))
     tested = comparison.compare(entrants, data, test_data, dev, seeds, folds, seed)
 

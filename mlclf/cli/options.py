@@ -34,6 +34,9 @@ Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A setting that `mlclf models NAME` lists."),
 ]
+TaxonomyFile = Annotated[
+    Path | None, Option(metavar="FILE", help="The labels' names, and what is known of them.")
+]
 Cells = Annotated[
     list[str] | None,
     Option("--cell", metavar="COLUMN=VALUE", help="With --text, a feature column's value."),
@@ -47,9 +50,7 @@ class Training:
     ] = None
     assignments: Assignments = None
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="A file of settings.")] = None
-    taxonomy: Annotated[
-        Path | None, Option(metavar="FILE", help="The labels' names, and what is known of them.")
-    ] = None
+    taxonomy: TaxonomyFile = None
     metric: Metric = None
     seed: Annotated[int | None, Option(help="Seeds every random choice (default 0).")] = None
     device: Annotated[str | None, Option(metavar="NAME", help="auto, cpu or cuda.")] = None
@@ -65,7 +66,7 @@ class Training:
         return given | {key: value for key, value in options.items() if value is not None}
 
     def validation(self, reading: Reading, like: "Dataset") -> "Dataset | None":
-        return None if self.dev is None else reading.dataset(self.dev, like.layout)
+        return None if self.dev is None else reading.beside(self.dev, like)
 
 
 def given_texts(

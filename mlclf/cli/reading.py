@@ -1,6 +1,5 @@
 """The options shared by every command that reads a data file."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,6 +8,7 @@ from typer import Option
 
 if TYPE_CHECKING:
     from mlclf.data import Dataset, Layout, ReadOptions
+    from mlclf.inference.model import Model
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -71,9 +71,15 @@ class Reading:
 
         return read_dataset(path, self.like(layout))
 
-    def datasets(
-        self, paths: list[str], layout: "Layout | None" = None, known: Sequence[Any] = ()
-    ) -> "Dataset":
+    def beside(self, path: str, training: "Dataset") -> "Dataset":
+        """A file to judge on, whose 0/1 columns may be other than the training files'."""
         from mlclf.data import read_datasets
 
+        return read_datasets([path], self.like(training.layout), training.classes)
+
+    def datasets(self, paths: list[str], model: "Model | None" = None) -> "Dataset":
+        """Several files as one, for a new model or for updating this one."""
+        from mlclf.data import read_datasets
+
+        layout, known = (model.layout, model.classes) if model else (None, [])
         return read_datasets(paths, self.like(layout), known)

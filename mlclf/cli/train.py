@@ -29,9 +29,13 @@ def train(
         Path | None, Option(metavar="FILE", help="Texts with no labels, to learn from too.")
     ] = None,
     model: ModelName = None,
+    earlier: Annotated[
+        Path | None,
+        Option("--from", metavar="MODEL", help="Update this model, with or without its old rows."),
+    ] = None,
 ) -> None:
     """Train a classifier on labelled texts, or on the labels' names alone, and save it."""
-    from mlclf import make_classifier
+    from mlclf import load, make_classifier, update
     from mlclf.data import Dataset
     from mlclf.inference import storage
 
@@ -40,11 +44,17 @@ def train(
         given["unlabelled"] = unlabelled
     if not files and "taxonomy" not in given:
         raise InputError("Give a file of labelled texts, or the labels' names with --taxonomy.")
-    classifier = make_classifier(given.pop("model", DEFAULT_MODEL), **given)
+    classifier = (
+        load(earlier) if earlier else make_classifier(given.pop("model", DEFAULT_MODEL), **given)
+    )
     storage.check_destination(output)
-    data = reading.datasets(files) if files else Dataset([], [])
+    like = classifier.model_ if earlier else None
+    data = reading.datasets(files, like) if files else Dataset([], [])
     dev = training.validation(reading, data)
     start = time.perf_counter()
-    classifier.fit(data, dev=dev)
+    if earlier:
+        classifier = update(classifier, data, dev=dev, **given)
+    else:
+        classifier.fit(data, dev=dev)
     classifier.save(output)
     log.info(f"Trained in {time.perf_counter() - start:.1f} s, and saved in {output}.")

@@ -25,7 +25,7 @@ Texts = Iterable[str] | Iterable[Mapping[str, Any]] | Dataset
 
 class Examples(NamedTuple):
     texts: list[str]
-    labels: Any  # in any form that `read_targets` takes
+    labels: Any  # in any form that `read_targets` takes, or as it gives them
     row_weights: Any = None
     unlabelled: Sequence[str] = ()
     layout: Layout | None = None
@@ -52,7 +52,8 @@ class Examples(NamedTuple):
         targets = self._read(None, False, taxonomy)
         taxonomy = taxonomy.including(list(map(taxonomy.spelt, targets.classes)))
         placed = targets.under(taxonomy.names, taxonomy.aliases)
-        return taxonomy, self._completed(placed, targets, taxonomy)
+        targets = self._completed(placed, targets, taxonomy)
+        return taxonomy.learnt_from(targets), targets
 
     def targets(self, taxonomy: Taxonomy, keep_unseen: bool = False) -> Targets:
         """Under a known taxonomy. Other labels are dropped, or if told are kept after its own."""
@@ -67,6 +68,8 @@ class Examples(NamedTuple):
         return placed if keep_unseen else placed.first_labels(len(names))
 
     def _read(self, names: list[Any] | None, keep_unseen: bool, taxonomy: Taxonomy) -> Targets:
+        if isinstance(self.labels, Targets):
+            return self.labels
         rows, weights = len(self.texts), self.row_weights
         return read_targets(self.labels, rows, names, keep_unseen, weights, taxonomy.aliases)
 

@@ -20,8 +20,8 @@ def read_datasets(
 ) -> Dataset:
     """The rows of each source in turn. A label that one never asks about is not judged there.
 
-    A column that the options name need be in only some of them. `known` are the labels of a model
-    that the rows are to update.
+    A column that the options name need be in only some of them. `known` are the labels of a model,
+    or of other rows, that these are to join.
     """
     if not sources:
         raise InputError("Give at least one file of labelled texts.")

@@ -11,6 +11,7 @@ from mlclf.data.targets import Targets
 from mlclf.errors import InputError
 
 PATH_SEPARATOR = "##"
+_FEWEST_ROWS = 10  # of a parent, to show that it always has a child
 
 
 class LabelError(InputError):
@@ -38,6 +39,8 @@ class Taxonomy:
     parents: dict[str, str] = field(default_factory=dict)
     groups: dict[str, str] = field(default_factory=dict)  # each label's group
     aliases: dict[str, str] = field(default_factory=dict)  # from another spelling to the name
+    # Learnt in training: the parents that never stand without a child.
+    exhausted: list[str] = field(default_factory=list, compare=False)
 
     def __post_init__(self) -> None:
         known = set(map(str, self.names))
@@ -71,6 +74,22 @@ class Taxonomy:
                 parents[name], name = parent, parent
                 known.setdefault(parent)
         return replace(self, names=list(known), parents=parents)
+
+    def revised(self, later: "Taxonomy") -> "Taxonomy":
+        """Its labels first, as the later one spells them. What that says of a label wins."""
+        spelt, restated = later.spelt, set(later.names)
+
+        def kept(facts: dict[str, str]) -> dict[str, str]:
+            return {name: fact for name, fact in facts.items() if spelt(name) not in restated}
+
+        aliases = {alias: spelt(name) for alias, name in self.aliases.items()} | later.aliases
+        return Taxonomy(
+            list(dict.fromkeys([*map(spelt, self.names), *later.names])),
+            kept(self.descriptions) | later.descriptions,
+            {child: spelt(parent) for child, parent in kept(self.parents).items()} | later.parents,
+            kept(self.groups) | later.groups,
+            {alias: name for alias, name in aliases.items() if alias not in restated},
+        ).including([])
 
     def spelt(self, name: Any) -> Any:
         """The name that a label goes by, which may be what it is an alias of."""
@@ -107,6 +126,27 @@ class Taxonomy:
                 raise RowError(int(rows[0]), fault)
         return targets
 
+    def learnt_from(self, targets: Targets) -> "Taxonomy":
+        """With the parents that have a child in each of their rows."""
+        if not self.parents:
+            return self
+        rows = targets.truth.sum(axis=0)
+        with_child = ((targets.truth + targets.unjudged) @ self._children * targets.truth).sum(
+            axis=0
+        )
+        always = np.flatnonzero((with_child == rows) & (rows >= _FEWEST_ROWS))
+        return replace(self, exhausted=[str(self.names[column]) for column in always])
+
+    def reconcile(self, scores: np.ndarray) -> np.ndarray:
+        """Such a parent's score, and the chance of any of its children, meet halfway."""
+        if not self.exhausted:
+            return scores
+        columns = [self._columns[name] for name in self.exhausted]
+        children, met = self._children[:, columns].astype(np.float32), scores.copy()
+        any_child = -np.expm1(np.log1p(-scores.clip(1e-9, 1 - 1e-6)) @ children)
+        met[:, columns] = (scores[:, columns] + any_child) / 2
+        return (met * np.exp(np.log(met[:, columns] / any_child) @ children.T)).clip(max=1)
+
     def enforce(self, chosen: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Answers [texts, labels] that keep the rules. A group's likeliest label wins."""
         if not (self.parents or self.groups):
@@ -129,6 +169,13 @@ class Taxonomy:
         columns = [self._columns[name] for lineage in lineages for name in lineage]
         offsets, size = np.cumsum([0, *map(len, lineages)]), len(self.names)
         return sparse.csr_array((np.ones(len(columns), bool), columns, offsets), (size, size))
+
+    @cached_property
+    def _children(self) -> sparse.csr_array:
+        """[labels, labels]: true at each label's parent."""
+        pairs = [(self._columns[c], self._columns[p]) for c, p in self.parents.items()]
+        shape = len(self.names), len(self.names)
+        return sparse.csr_array((np.ones(len(pairs), bool), np.transpose(pairs)), shape)
 
     @cached_property
     def group_columns(self) -> dict[str, np.ndarray]:

@@ -10,7 +10,9 @@ from typing import Any
 from mlclf.data.files import read_text
 from mlclf.data.formats import open_table
 from mlclf.data.labels import as_text, check_label_count, clean_label, clean_labels
+from mlclf.data.names import names_labels
 from mlclf.data.options import ReadOptions
+from mlclf.data.table import NumberedRow
 from mlclf.data.taxonomy import LabelError, Taxonomy
 from mlclf.errors import InputError
 
@@ -23,7 +25,7 @@ def read_taxonomy(path: str | os.PathLike[str]) -> Taxonomy:
     facts: dict[str, dict[str, str]] = {column: {} for column in _COLUMNS[1:]}
     for line, row in _rows(Path(path)):
         if not (name := clean_label(row.get("name"))):
-            if any(map(as_text, row.values())):
+            if any(map(clean_label, row.values())):
                 raise InputError(f"{path}, line {line}: the name is empty.")
             continue
         if lines.setdefault(name, line) != line:
@@ -39,6 +41,7 @@ def read_taxonomy(path: str | os.PathLike[str]) -> Taxonomy:
     check_label_count(len(lines))
     descriptions, parents, groups, aliases = facts.values()
     aliases = {alias: name for alias, name in aliases.items() if alias != name}
+    parents = {child: aliases.get(parent, parent) for child, parent in parents.items()}
     try:
         names = Taxonomy([]).including(list(lines)).names  # a parent may be named only by a path
         return Taxonomy(names, descriptions, parents, groups, aliases).including([])
@@ -54,6 +57,8 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             return
     table = open_table(path, ReadOptions(header=True))
     columns = [column.strip().lower() for column in table.columns]
+    if len(columns) == 1 and names_labels(columns[0]):  # a heading such as "labels" is no label
+        columns = ["name"]
     if "name" not in columns:
         if len(columns) > 1:
             raise InputError(f"{path} needs a column called `name`; it has {table.columns}.")
@@ -63,8 +68,9 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     for column in set(columns) - set(_COLUMNS):  # others are the user's notes, unless misspelt
         for meant in difflib.get_close_matches(column, _COLUMNS, n=1, cutoff=0.8):
             raise InputError(f"{path} has a column {column!r}. Did you mean {meant!r}?")
-    for line, row in enumerate(table.rows, 1 if table.form == "JSON" else 2):
-        yield line, {column.strip().lower(): value for column, value in row.items()}
+    for place, row in enumerate(table.rows, 1):
+        cells = {key: row.get(column) for key, column in zip(columns, table.columns, strict=True)}
+        yield row.line if isinstance(row, NumberedRow) else place, cells
 
 
 def _aliases(cell: Any) -> tuple[str, ...]:

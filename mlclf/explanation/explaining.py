@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,22 @@ from mlclf.data.row_text import columns_of, with_columns
 from mlclf.errors import InputError, unknown
 from mlclf.explanation.records import ColumnPart, Explanation, Reason, Span
 from mlclf.inference.model import Model
+from mlclf.inference.scorers.base import Scorer
 from mlclf.kernels import tokens
 from mlclf.text.corpus import Corpus
 
 _CHUNK = 128  # texts at a time, which bounds the table of projected tokens
 
 Labels = Sequence[Sequence[Any]]
+
+
+class _Member(NamedTuple):
+    """A member's part in each text's label. It has none in a label that an update added later."""
+
+    scorer: Scorer
+    logits: np.ndarray  # [texts, its own labels]
+    shares: np.ndarray  # [texts] its weight in the mix
+    labels: np.ndarray  # [texts]
 
 
 def explain(
@@ -58,9 +68,16 @@ def _explain(model: Model, texts: list[str], labels: Labels | None) -> Iterator[
     rows = np.repeat(np.arange(len(texts)), [len(own) for own in labels])
     columns = _columns(model, labels)
     corpus = model.read([texts[row] for row in rows], trace=True)
-    method, weights = _word_weights(model, corpus, columns)
-    logits = model.calibration.mix([scorer.logits(corpus) for scorer in model.scorers])
-    words, by_column = corpus.terms("words"), _column_weights(model, corpus, columns)
+    by_member = [scorer.logits(corpus) for scorer in model.scorers]
+    members = [
+        _Member(scorer, own, share * (columns < own.shape[1]), columns.clip(max=own.shape[1] - 1))
+        for scorer, own, share in zip(
+            model.scorers, by_member, model.calibration.weights, strict=True
+        )
+    ]
+    method, weights = _word_weights(members, corpus)
+    logits, by_column = model.calibration.mix(by_member), _column_weights(members, corpus)
+    words = corpus.terms("words")
 
     def reason(index: int) -> Reason:
         own, cell = slice(*words.offsets[index : index + 2]), (rows[index], columns[index])
@@ -94,16 +111,17 @@ def _columns(model: Model, labels: Labels) -> np.ndarray:
         raise unknown("label", error.args[0], columns) from None
 
 
-def _word_weights(model: Model, corpus: Corpus, labels: np.ndarray) -> tuple[str, np.ndarray]:
+def _word_weights(members: list[_Member], corpus: Corpus) -> tuple[str, np.ndarray]:
     """Each word's part in the mixed logit. A term's weight is spread evenly over its characters."""
     filled = corpus.codes != tokens.BLANK
     filled_before = np.concatenate([[0], filled.cumsum()])
     steps, methods = np.zeros(len(filled) + 1), set()
-    for share, scorer in zip(model.calibration.weights, model.scorers, strict=True):
+    for scorer, _, shares, labels in members:
         method, by_view = scorer.evidence(corpus, labels)
         methods.add(method)
         for view, weights in by_view.items():
-            _, _, starts, ends = corpus.terms(view)
+            _, offsets, starts, ends = corpus.terms(view)
+            share = shares.repeat(np.diff(offsets))
             density = share * weights / (filled_before[ends] - filled_before[starts])
             steps += np.bincount(starts, density, len(steps))
             steps -= np.bincount(ends, density, len(steps))
@@ -114,15 +132,15 @@ def _word_weights(model: Model, corpus: Corpus, labels: np.ndarray) -> tuple[str
     return "+".join(sorted(methods)), weights
 
 
-def _column_weights(model: Model, corpus: Corpus, labels: np.ndarray) -> dict[str, np.ndarray]:
+def _column_weights(members: list[_Member], corpus: Corpus) -> dict[str, np.ndarray]:
     """How far the mixed logit falls without each feature's cell, which then counts as usual."""
-    found, cells = dict[str, np.ndarray](), (np.arange(len(corpus)), labels)
-    for share, scorer in zip(model.calibration.weights, model.scorers, strict=True):
+    found = dict[str, np.ndarray]()
+    for scorer, logits, shares, labels in members:
         for name in scorer.config.get("columns", ()):
             others = ({c: v for c, v in columns_of(t).items() if c != name} for t in corpus.texts)
             without = corpus.like(list(map(with_columns, corpus.texts, others)))
-            fall = (scorer.logits(corpus) - scorer.logits(without))[cells]
-            found[name] = found.get(name, 0) + share * fall
+            fall = (logits - scorer.logits(without))[np.arange(len(corpus)), labels]
+            found[name] = found.get(name, 0) + shares * fall
     return found
 
 

@@ -32,7 +32,7 @@ def calibrate(logits: Sequence[np.ndarray], targets: Targets, exclusive: bool) -
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weights, (shared, normalization), biases = np.split(parameters, [members, members + 2])
         mixed = np.einsum("m,mtl->tl", weights, inputs) + shared + biases[columns]
-        loss, slopes, own_slope = _log_loss(mixed, values, cell_weights, normalization, exclusive)
+        loss, slopes, own_slope = log_loss(mixed, values, cell_weights, normalization, exclusive)
         uneven, total = weights - weights.mean(), weights.sum() + 1e-9
         pulls = _SPREAD_PENALTY * uneven + _RIDGE_PENALTY * weights, _BIAS_PENALTY * biases
         loss += (pulls[0] @ weights + pulls[1] @ biases) / 2 - _LOG_BARRIER * np.log(total)
@@ -53,7 +53,7 @@ def calibrate(logits: Sequence[np.ndarray], targets: Targets, exclusive: bool) -
     return Calibration(weights, biases, float(normalization), exclusive)
 
 
-def _log_loss(
+def log_loss(
     mixed: np.ndarray,
     values: np.ndarray,
     weights: np.ndarray,

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlclf.data import read_texts
+from mlclf.data import ReadOptions, read_texts
 from mlclf.data.examples import Examples
 from mlclf.data.targets import Rows
 from mlclf.errors import InputError
 from mlclf.evaluation import metrics
 from mlclf.fitting import (
+    carrying,
     cascade,
     configuration,
     teaching,
@@ -31,7 +32,7 @@ from mlclf.fitting.validation import Validation
 from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.cascade import Cascade
-from mlclf.inference.decisions import Rule
+from mlclf.inference.decisions import Review, Rule
 from mlclf.inference.model import UNCALIBRATED, Model, row_hashes
 from mlclf.inference.scorers.base import Scorer
 from mlclf.settings import pick
@@ -77,7 +78,8 @@ def prepare(
     return held, settings
 
 
-def fit(held: Validation, settings: Settings) -> Model:
+def fit(held: Validation, settings: Settings, review: Review | None = None) -> Model:
+    """`review` is an earlier model's rule, whose precisions this one's is tuned for."""
     members = [cross_validate(spec, held) for spec in recipe(settings, held.task.profile)]
     corpus = held.folds[0].task.train.corpus
     note_unread(len(corpus), corpus.count_cut())
@@ -86,6 +88,9 @@ def fit(held: Validation, settings: Settings) -> Model:
     members = cascade.worth_keeping(members, held, settings)
     model = cascaded(members, held, settings)
     model.estimate = estimate(members, held, settings)
+    if review is not None:
+        scores = _scores(members, slice(None), model.calibration, model.cascade)
+        model.review = carrying.review_again(model, held.held_out, scores, review)
     log.info(describe_score(model, held))
     return refit(model, members, held.task) if settings.general.refit and held.split_off else model
 
@@ -182,7 +187,8 @@ def _task_and_settings(model: str, given: Given, examples: Examples) -> tuple[Ta
     settings = configuration.resolve(model, given, task.profile)
     thresholds.check(settings.decisions, task.label_counts, task.taxonomy.names)
     if file := settings.pretrained.teach and settings.vectors.unlabelled:
-        task = replace(task, unlabelled=[*task.unlabelled, *read_texts(file)])
+        texts = read_texts(file, ReadOptions(remembered=task.layout))
+        task = replace(task, unlabelled=[*task.unlabelled, *texts])
     if not task.train.corpus:
         zero_shot.check(task, settings)
     if (encoder := choose(task, settings)) is None:

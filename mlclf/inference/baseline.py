@@ -15,7 +15,7 @@ from mlclf.text.corpus import Corpus
 from mlclf.text.vocabulary import Vocabulary
 
 # Neither view needs a segmenter. Pairs tell topics apart; single terms only help to name new words.
-_MOST_TERMS = {"chars": 4_000, "char_pairs": 12_000}
+MOST_TERMS = {"chars": 4_000, "char_pairs": 12_000}
 _MOST_TEXTS, _MOST_CHARACTERS = 10_000, 3_000_000
 _QUANTILES = 400
 _TERMS_WEIGHT = 1.5  # against that of the length, which on-topic texts vary more
@@ -31,7 +31,7 @@ class Lexicon:
     @classmethod
     def learn(cls, corpus: Corpus, view: str, min_count: int) -> Self:
         vocabulary = Vocabulary.learn(corpus, view, max(min_count, 2))
-        counts, most = vocabulary.holders(corpus), _MOST_TERMS[view]
+        counts, most = vocabulary.holders(corpus), MOST_TERMS[view]
         # Terms that tie stay or go together, so that a count alone says whether one is kept.
         kept = counts > (counts[most] if len(counts) > most else 0)
         return cls(vocabulary.only(kept), np.append(0, counts[kept]).astype(np.uint16))
@@ -60,7 +60,7 @@ class Familiarity:
         fitting = len(corpus) * _MOST_CHARACTERS // (1 + sum(map(len, corpus.texts)))
         rows = corpus.sample_rows(seed, min(max(fitting, _QUANTILES), _MOST_TEXTS))
         corpus = corpus if len(rows) == len(corpus) else corpus.take(rows)
-        singles, pairs = (Lexicon.learn(corpus, view, min_count) for view in _MOST_TERMS)
+        singles, pairs = (Lexicon.learn(corpus, view, min_count) for view in MOST_TERMS)
         # A training text is measured by the others alone, as a new text would be.
         others = np.where(pairs.counts > pairs.least, pairs.counts - 1.0, 0)
         measures = _measures(pairs.vocabulary, np.log1p(others, dtype=np.float32), corpus)
@@ -119,7 +119,7 @@ class Baseline:
             return None
         singles, pairs = (
             Lexicon(Vocabulary(view, arrays[f"keys/{view}"]), arrays[f"counts/{view}"])
-            for view in _MOST_TERMS
+            for view in MOST_TERMS
         )
         counted, answered = arrays["texts"].tolist()
         familiarity = Familiarity(counted, singles, pairs, arrays["quantiles"])

@@ -20,9 +20,10 @@ class Calibration:
     exclusive: bool
 
     def mix(self, logits: Sequence[np.ndarray]) -> np.ndarray:
-        mixed = np.broadcast_to(self.biases, logits[0].shape).astype(np.float32, order="C")
+        """A member from before an update has no say on the labels that were added after its own."""
+        mixed = np.tile(self.biases.astype(np.float32), (len(logits[0]), 1))
         for weight, own in zip(self.weights, logits, strict=True):
-            mixed += np.float32(weight) * own
+            mixed[:, : own.shape[1]] += np.float32(weight) * own
         return mixed
 
     def probabilities(self, logits: Sequence[np.ndarray]) -> np.ndarray:

@@ -50,6 +50,7 @@ class Rule:
     most: int
 
     def choose(self, scores: np.ndarray, taxonomy: Taxonomy | None = None) -> np.ndarray:
+        scores = taxonomy.reconcile(scores) if taxonomy else scores
         chosen = scores > self.thresholds
         counts = np.count_nonzero(chosen, axis=1)
         for bound, texts in (self.least, counts < self.least), (self.most, counts > self.most):

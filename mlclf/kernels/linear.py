@@ -51,6 +51,7 @@ def _descend(
     columns: np.ndarray,
     offsets: np.ndarray,
     targets: np.ndarray,
+    starts: np.ndarray,
     order: np.ndarray,
     variances: np.ndarray,
     slacks: np.ndarray,
@@ -73,6 +74,8 @@ def _descend(
         terms, entries = columns[own].view(np.uint32), values[own]
         dual, curvature = duals[text], curvatures[text]
         margins[:] = 0
+        if len(starts):
+            add_product(margins, np.float32(1), (starts[text],))
         for entry, term in enumerate(terms):
             add_product(margins, entries[entry], (weights[term],))
         if curvature[0] == 0:
@@ -106,6 +109,7 @@ def fit_blocks(
     columns: np.ndarray,
     offsets: np.ndarray,
     targets: np.ndarray,
+    starts: np.ndarray,
     order: np.ndarray,
     holders: np.ndarray,
     energy: np.ndarray,
@@ -117,7 +121,7 @@ def fit_blocks(
     The weights come in as their prior means. `order` lists the texts to visit, and a text's
     slack is 1 / 2C over its weight. Per term, `holders` counts its texts and `energy` is its mean
     square; both are empty for a plain SVM, which trusts all terms alike. The last term is the
-    constant.
+    constant. `starts` has the targets' shape and adds to each margin, or has no texts.
     """
     for block in prange(len(weights)):
         if len(holders):
@@ -125,7 +129,8 @@ def fit_blocks(
             _rescale(variances, energy, weights[block])
         else:
             variances = _ones(weights.shape[1])
-        _descend(values, columns, offsets, targets[block], order, variances, slacks, weights[block])
+        wanted, begun, own = targets[block], starts[block], weights[block]
+        _descend(values, columns, offsets, wanted, begun, order, variances, slacks, own)
 
 
 @serial

@@ -60,6 +60,8 @@ def complete(model: str, given: Given) -> dict[str, Any]:
 def run(job: Job) -> tuple[Model, Swarm, dict[str, Any]]:
     """The model, the swarm that searched the weights, and the settings that it ran with."""
     settings, task = job.settings(), job.first_fold
+    if task.profile.columns:
+        raise InputError("The paper recipe reads only the text, so --feature-column is out.")
     (spec,) = NetworkSpec.specs(settings)
     top = job.swarm.top_particles or min(TOP_PARTICLES, job.swarm.particles or TOP_PARTICLES)
     if top > (job.swarm.particles or top):

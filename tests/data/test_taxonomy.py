@@ -51,7 +51,8 @@ def test_a_path_names_its_parents():
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.txt", "late, lost\n\n退款\n"),
+        ("a.txt", "late, lost\n \n退款\n"),
+        ("a.csv", 'Labels\n"late, lost"\n退款\n'),
         ("a.csv", 'name\n"late, lost"\n退款\n'),
         ("a.csv", '"late, lost"\n退款\n'),
     ],
@@ -66,6 +67,7 @@ def test_a_file_of_names(tmp_path, name, content):
     [
         ("a,b,,\nb,a,,", "line 2: The parents of 'a' form a cycle"),
         ("a,,,\nb,c,,", "line 3: The parent of 'b', 'c', is not a label"),
+        ('"a\n",,,\n\nb,c,,', "line 5: The parent of 'b', 'c', is not a label"),
         ("a,,,\na,,,", "line 3: 'a' is already on line 2"),
         ("a,,g,\nb,a,g,", "line 3: 'b' brings two labels of one group"),
         ("a,,,x\nb,,,x", "line 3: 'x' is an alias of 'a' too"),

@@ -44,12 +44,15 @@ class NgramSpec(MemberSpec):
         return views + [f"{n}{PART}{view}" for n in parts for view in views if view in _OF_PARTS]
 
     def learn_tfidf(self, task: Task) -> Tfidf:
-        corpus, least = task.sample.corpus, self.selection.min_count
+        corpus = task.sample.corpus
         vocabularies = [task.vocabulary(view, self.selection) for view in self.views(task)]
-        columns = [Column.learn(name, corpus.texts, least) for name in task.profile.columns]
         holders = [v.holders(corpus) for v in vocabularies]
         idf = 1 + np.log((1 + len(corpus)) / (1 + np.concatenate([[], *holders])))
-        return Tfidf(vocabularies, rounded(idf, self.precision), columns)
+        return Tfidf(vocabularies, rounded(idf, self.precision), self.learn_columns(task))
+
+    def learn_columns(self, task: Task) -> list[Column]:
+        texts, least = task.sample.corpus.texts, self.selection.min_count
+        return [Column.learn(name, texts, least) for name in task.profile.columns]
 
 
 def _short_parts(texts: Sequence[str]) -> list[int]:

@@ -52,10 +52,8 @@ class SvmSpec(NgramSpec):
         return Fitted(TfidfScorer.of(tfidf, weights, self.precision), self)
 
     def _solve(self, tfidf: Tfidf, task: Task) -> tuple[sparse.csr_array, sparse.csr_array]:
-        x, hints = tfidf.transform(task.train.corpus), None
-        if self.svm.label_aware:
-            hints = tfidf.transform(task.names)
-            hints.data[hints.indices >= len(tfidf.idf)] = 0  # a name has only terms
+        x = tfidf.transform(task.train.corpus)
+        hints = tfidf.of_names(task.names) if self.svm.label_aware else None
         return x, fit_svms(x, task.train.targets, self.svm, self.seed, hints)
 
 
@@ -65,8 +63,12 @@ def fit_svms(
     settings: SvmSettings,
     seed: int,
     hints: sparse.csr_array | None = None,
+    starts: np.ndarray | None = None,
 ) -> sparse.csr_array:
-    """Weights [terms, labels], drawn toward `hints` [labels, terms] and not toward zero."""
+    """Weights [terms, labels], drawn toward `hints` [labels, terms] and not toward zero.
+
+    `starts` [texts, labels] are another model's margins, to which these weights only add.
+    """
     (texts, terms), labels = x.shape, len(targets.classes)
     hints = sparse.csr_array((labels, terms), dtype=np.float32) if hints is None else hints
     set_threads()
@@ -88,7 +90,9 @@ def fit_svms(
         group = slice(first, first + at_once)
         weights = _in_blocks(hints[group])
         margins = (_in_blocks(lifts[group].astype(np.uint8)) - np.uint8(SURE)).view(np.int8)
-        fit_blocks(x.data, columns, x.indptr, margins, order, holders, energy, slacks, weights)
+        own = np.empty((0, labels), np.float32) if starts is None else starts.astype(np.float32)
+        cells = margins, _in_blocks(sparse.csr_array(own[:, group].T))
+        fit_blocks(x.data, columns, x.indptr, *cells, order, holders, energy, slacks, weights)
         for start, block in zip(range(first, labels, BLOCK), weights, strict=False):
             parts.append(_prune(block[:, : labels - start], _MOST_WEIGHTS * BLOCK // labels))
     return sparse.hstack(parts, format="csr")

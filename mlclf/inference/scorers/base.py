@@ -17,6 +17,7 @@ Arrays = dict[str, np.ndarray]
 # The kinds that a stored model may name. Each is imported only for a model that holds one.
 _KINDS = {
     "tfidf": "inference.scorers.tfidf:TfidfScorer",
+    "amendment": "inference.scorers.amendment:AmendmentScorer",
     "chain": "inference.scorers.combinations:ChainScorer",
     "powerset": "inference.scorers.combinations:PowersetScorer",
     "convolution": "inference.scorers.convolution:ConvolutionScorer",

@@ -56,6 +56,18 @@ class Tfidf:
         constant = sparse.csr_array(np.ones((len(corpus), 1), np.float32))
         return sparse.hstack([*(block for _, block in self.blocks(corpus)), constant], format="csr")
 
+    def of_names(self, names: Corpus) -> sparse.csr_array:
+        """Labels' names have terms, but no columns and no constant."""
+        x = self.transform(names)
+        x.data[x.indices >= len(self.idf)] = 0
+        return x
+
+    def places_in(self, other: "Tfidf") -> np.ndarray:
+        """Where its terms are in one that only adds terms to each block, and blocks at the end."""
+        own, wider = ([*map(len, t.vocabularies), *map(len, t.columns)] for t in (self, other))
+        firsts = np.cumsum([0, *wider])
+        return np.concatenate([first + np.arange(n) for first, n in zip(firsts, own, strict=False)])
+
     def _weighed(
         self, vocabulary: Vocabulary, corpus: Corpus, idf: np.ndarray, length: float
     ) -> sparse.csr_array:
@@ -78,13 +90,14 @@ class TfidfScorer(Scorer):
     """Its logits are its intercepts plus a text's tf-idf vector times its weights."""
 
     kind = "tfidf"
+    vectorizer = Tfidf
 
     @classmethod
     def of(
         cls, tfidf: Tfidf, weights: sparse.csr_array, precision: Precision, **extras: np.ndarray
     ) -> Self:
         """From weights [terms + 1, labels], whose last row is the intercepts."""
-        by_term = weights[:-1]
+        by_term = weights[:-1].sorted_indices()  # the kernel takes a full row to be in order
         lengths = np.diff(by_term.indptr)
         values, scales = quantize_ragged(by_term.data, lengths, precision)
         half = tfidf.idf.astype(np.float16)
@@ -107,7 +120,7 @@ class TfidfScorer(Scorer):
             Column(name, *(self.arrays[f"column/{index}/{part}"] for part in ARRAYS))
             for index, name in enumerate(self.config.get("columns", ()))
         ]
-        return Tfidf(self.vocabularies, self.arrays["idf"], columns)
+        return self.vectorizer(self.vocabularies, self.arrays["idf"], columns)
 
     @cached_property
     def weights(self) -> sparse.csr_array:
