@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from optimizers.swarms.cma import CMAPopulation
+from optimizers.swarms.covariances import DiagonalCovariance, FullCovariance
 from optimizers.swarms.population import Coefficients, Population
 from optimizers.swarms.region import Region
 
@@ -30,7 +31,7 @@ class AdaptivePopulation(Population):
     ) -> None:
         super().__init__(positions, region, rng, objectives)
         size = region.dimensions
-        self._covariance = np.eye(size) if size <= MAX_LEARNED_DIMENSIONS else None
+        self._covariance = FullCovariance(np.eye(size)) if size <= MAX_LEARNED_DIMENSIONS else None
         self._probing = np.zeros(len(positions), dtype=bool)
         self._flight_success = self._probe_success = 0.1
         self._spreads: list[float] = []
@@ -58,10 +59,11 @@ class AdaptivePopulation(Population):
             return None
         better = self._better_half()
         step = max(min_step, math.sqrt(better.var(axis=0).mean()))
-        covariance = self._covariance
-        if covariance is not None:
+        size = self.region.dimensions
+        covariance: FullCovariance | DiagonalCovariance = DiagonalCovariance(size)
+        if self._covariance:
             # Partly round, since a small swarm misses some directions altogether.
-            covariance = 0.7 * covariance + 0.3 * np.eye(len(covariance))
+            covariance = FullCovariance(0.7 * self._covariance.matrix + 0.3 * np.eye(size))
         return CMAPopulation(count, better.mean(axis=0), step, covariance, self.region, self.rng)
 
     def _converging(self) -> bool:
@@ -83,12 +85,14 @@ class AdaptivePopulation(Population):
         rows = self.best_values.argsort()[: (len(self.bests) + 1) // 2]
         return self.region.to_unit(self.bests[rows])
 
-    def _fly_along_axes(self, coefficients: Coefficients, covariance: np.ndarray) -> None:
+    def _fly_along_axes(self, coefficients: Coefficients, covariance: FullCovariance) -> None:
         better = self._better_half()
         offsets = better - better.mean(axis=0)
         if total := np.square(offsets).sum() / offsets.shape[1]:
-            covariance += COVARIANCE_RATE * (offsets.T @ offsets / total - covariance)
-        x, unit, axes = self.positions, self.region.unit, np.linalg.eigh(covariance)[1]
+            covariance.update(
+                1 - COVARIANCE_RATE, offsets / math.sqrt(total), np.array(COVARIANCE_RATE)
+            )
+        x, unit, axes = self.positions, self.region.unit, covariance.axes
         r1, r2 = self.rng.random((2, *x.shape))
         own = coefficients.c1 * r1 * ((self.bests - x) / unit @ axes)
         social = coefficients.c2 * r2 * ((self.bests[coefficients.leaders] - x) / unit @ axes)
