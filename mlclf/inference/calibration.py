@@ -21,7 +21,8 @@ class Calibration:
 
     def mix(self, logits: Sequence[np.ndarray]) -> np.ndarray:
         """A member from before an update has no say on the labels that were added after its own."""
-        mixed = np.tile(self.biases.astype(np.float32), (len(logits[0]), 1))
+        shape = len(logits[0]), self.biases.shape[-1]  # the mixing swarm has biases for each text
+        mixed = np.broadcast_to(self.biases, shape).astype(np.float32, order="C")
         for weight, own in zip(self.weights, logits, strict=True):
             mixed[:, : own.shape[1]] += np.float32(weight) * own
         return mixed
