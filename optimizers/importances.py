@@ -18,7 +18,7 @@ def scored_trials(result: Result) -> list[Trial]:
 def importance(result: Result) -> dict[str, float]:
     """Each parameter's share in explaining the ranks of the trials' values, largest first.
 
-    The shares are a forest's impurity decreases. They sum to 1, or are all 0 if nothing varied.
+    The shares are a forest's impurity decreases. They sum to 1, or are all 0 if it found none.
     """
     from scipy.stats import rankdata
     from sklearn.ensemble import ExtraTreesRegressor
@@ -26,5 +26,7 @@ def importance(result: Result) -> dict[str, float]:
     trials = scored_trials(result)
     forest = ExtraTreesRegressor(64, min_samples_leaf=2, random_state=0)
     forest.fit(places(result.space, trials), rankdata([trial.value for trial in trials]))
-    shares = np.bincount(result.space.owners, forest.feature_importances_).tolist()
-    return dict(sorted(zip(result.space.dimensions, shares, strict=True), key=lambda p: -p[1]))
+    with np.errstate(invalid="ignore"):  # where no split gains anything, the forest divides 0 by 0
+        shares = np.bincount(result.space.owners, np.nan_to_num(forest.feature_importances_))
+    named = zip(result.space.dimensions, shares.tolist(), strict=True)
+    return dict(sorted(named, key=lambda pair: -pair[1]))

@@ -123,7 +123,10 @@ def read_parameters(space: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> l
 
 def _dimension(name: str, given: object) -> Dimension:
     if (dimension := as_dimension(given)) is None:
-        raise SettingError(f"{name!r} must be a Real, Integer or Choice; got {given!r}")
+        raise SettingError(
+            f"{name!r} must be a Real, Integer or Choice, or a frozen SciPy distribution such as "
+            f"loguniform(1, 10); got {given!r}"
+        )
     return dimension
 
 

@@ -166,3 +166,10 @@ def test_importance_and_plots():
     figure.savefig(io.BytesIO())
     assert [axes.get_xscale() for axes in figure.axes] == ["linear", "log"]
     assert figure.canvas.manager is None
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("objective", [lambda p: 1.0, lambda p: abs(p["a"] - p["b"])])
+def test_importance_is_zero_where_no_parameter_explains_anything(objective):
+    result = minimize(objective, {"a": Real(0, 1, step=1), "b": Real(0, 1, step=1)}, budget=4)
+    assert importance(result) == {"a": 0, "b": 0}
