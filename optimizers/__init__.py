@@ -17,8 +17,7 @@ from optimizers.errors import (
 from optimizers.importances import importance
 from optimizers.meta import tune_swarm
 from optimizers.minimizing import minimize
-from optimizers.pareto import Front, Solution
-from optimizers.result import Result, Step, Trial
+from optimizers.result import Front, Result, Solution, Step, Trial
 from optimizers.samplers import SAMPLERS, Sampler
 from optimizers.selection import best_apart
 from optimizers.spaces import Bits

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from optimizers.constraints import INFEASIBLE, penalize, violation
 from optimizers.errors import SettingError, check_counts, look_up
 from optimizers.limits import Limits
-from optimizers.pareto import Front, Solution
-from optimizers.result import Step, diversity
+from optimizers.result import Front, Solution, Step, diversity
 from optimizers.spaces import Bits
 from optimizers.swarms.population import Coefficients, Population
 from optimizers.swarms.presets import choose_preset

@@ -15,8 +15,7 @@ from numpy.typing import ArrayLike
 
 from optimizers.constraints import Constraints, read_constraints, violation
 from optimizers.errors import SettingError, UnstableSwarmWarning, check_counts, check_seed, look_up
-from optimizers.pareto import Front, Solution
-from optimizers.result import Result, Step, Trial, diversity, read_values
+from optimizers.result import Front, Result, Solution, Step, Trial, diversity, read_values
 from optimizers.samplers import Sampler, choose_sampler
 from optimizers.spaces import SpaceLike, key_of, make_space
 from optimizers.swarms.swarm import Swarm

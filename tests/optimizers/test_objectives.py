@@ -13,7 +13,6 @@ from optimizers import (
     Solution,
     Swarm,
     minimize,
-    pareto,
     plots,
 )
 
@@ -104,7 +103,7 @@ def test_hypervolume_and_picking():
 
 
 def test_a_huge_front_is_thinned_and_keeps_its_ends(monkeypatch):
-    monkeypatch.setattr(pareto, "MAX_FRONT", 50)
+    monkeypatch.setattr("optimizers.result.MAX_FRONT", 50)
     result = minimize(lambda x: (x[0], -x[0]), [(0, 1)], budget=600, objectives=2, seed=0)
     assert 40 <= len(result.front) <= 50 and result.front.values[[0, -1], 0].tolist() == [0, 1]
 
