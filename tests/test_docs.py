@@ -39,7 +39,7 @@ def test_the_readmes_commands_run(mlclf_cli, tmp_path, monkeypatch):
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("mlclf ")]
     assert len(commands) > 3
     for _, *arguments in commands:
-        assert mlclf_cli(*arguments, *(["--trials", "1"] * (arguments[0] == "search")))[0] == 0
+        assert mlclf_cli(*arguments)[0] == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
