@@ -89,6 +89,33 @@ def test_two_saved_models_are_shown_label_by_label(mlclf_cli, model, tmp_path):
     assert "退货退款" in out
 
 
+def test_evaluate_and_compare_lead_with_the_verdict(mlclf_cli, model, train_data, tmp_path):
+    figures = json.loads(mlclf_cli("evaluate", model, TEST, "--json")[1])
+    short, whole = (mlclf_cli("evaluate", model, TEST, *more)[1] for more in ([], ["--all"]))
+    assert short.startswith(f"{figures['subset_accuracy']:.0%} of the 150 texts are fully right.")
+    assert len(short.splitlines()) < 20
+    assert all(row["label"] in whole for row in figures["per_label"])
+
+    poor = tmp_path / "poor"
+    mlclf.TextClassifier("centroid").fit(train_data.take(range(15))).save(poor)
+    out = mlclf_cli("compare", TEST, "--models", f"{poor},{model}")[1]
+    assert out.startswith(f"{model} is better than {poor}") and len(out.splitlines()) < 20
+    same = mlclf_cli("compare", TEST, "--models", f"{poor},{poor}/")[1]
+    assert same.startswith("No clear difference")
+
+
+def test_train_warns_of_a_model_that_learnt_nothing(mlclf_cli, tmp_path):
+    def notes(text):
+        rows = [f"{text(n)},{'b' if n % 5 == 0 else 'a'}" for n in range(100)]
+        (tmp_path / "rows.csv").write_text("\n".join(["text,label", *rows]))
+        return mlclf_cli("train", tmp_path / "rows.csv", "-o", tmp_path / "m", "--model=linear")[2]
+
+    assert "labels, which scores 0.8000" in notes(lambda n: f"the same words {chr(0x4E00 + n)}")
+    learnt = notes(lambda n: f"word{n % 5} in row {n}")
+    assert "hardly better" not in learnt
+    assert "2 labels, from tf-idf weights" in learnt and "mlclf evaluate" in learnt
+
+
 def test_thresholds_make_predict_mark_the_rest_for_review(mlclf_cli, model):
     summary = json.loads(mlclf_cli("thresholds", model, TEST, "--min-precision", 0.95, "--json")[1])
     rows = [json.loads(line) for line in mlclf_cli("predict", model, TEST)[1].splitlines()]

@@ -151,7 +151,7 @@ def test_files_with_other_columns_train_one_model(files, mlclf_cli, tmp_path):
             support,
         )
     assert [(row["level"], row["support"]) for row in figures["per_level"]] == [(1, 30), (2, 20)]
-    assert "level  labels" in mlclf_cli("evaluate", "m", every, "--report", "r.html")[1]
+    assert "level  labels" in mlclf_cli("evaluate", "m", every, "--all", "--report", "r.html")[1]
     assert "Levels of the taxonomy" in (tmp_path / "r.html").read_text()
 
 
@@ -169,7 +169,7 @@ def test_compare_lists_the_changed_answers(files, mlclf_cli):
     def compare(*arguments):
         return mlclf_cli("compare", "--models", "old,new", *arguments)[1]
 
-    assert compare(labelled).splitlines()[1].split() == [
+    assert compare(labelled).splitlines()[-1].split() == [
         "2",
         "better",
         "apple",

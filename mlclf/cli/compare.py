@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from mlclf.cli.app import command
-from mlclf.cli.options import AsJson, TrainFile, Training
+from mlclf.cli.options import AsJson, Everything, TrainFile, Training
 from mlclf.cli.reading import Reading
-from mlclf.cli.tables import print_json, print_table
+from mlclf.cli.tables import FEW, print_json, print_line, print_table
 from mlclf.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def compare(
     seeds: Annotated[int, Option(min=1, help="Train each model with this many seeds.")] = 1,
     folds: Annotated[int | None, Option(min=2, help="Cross-validate on the one file.")] = None,
     as_json: AsJson = False,
+    everything: Everything = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")] = None,
     latex: Annotated[Path | None, Option(metavar="FILE", help="Also write it as LaTeX.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
@@ -52,7 +53,7 @@ def compare(
     from mlclf.data.columns import NoLabelsError
     from mlclf.data.writers import check_rows_output, write_rows
     from mlclf.reports import comparison
-    from mlclf.reports.writing import SUFFIXES
+    from mlclf.reports.writing import SUFFIXES, write_findings
 
     inputs = [file for file in (train, test, training.dev) if file]
     check_rows_output(csv, inputs)
@@ -72,9 +73,11 @@ def compare(
     except NoLabelsError:
         if not pair or test or csv or latex or report:
             raise
-        changed = _changes(entrants, read_texts(train, reading.like(layout)), changes, as_json)
+        changed = _changes(entrants, read_texts(train, reading.like(layout)), changes)
         if as_json:
             print_json([{"model": names[0]}, {"model": names[-1], "changed": changed}])
+        elif not changes:
+            _print_changes(changed, None)  # they are all that there is to show
         return
     test_data = reading.beside(test, data) if test else None
     dev, seed = training.validation(reading, data), int(given.get("seed", 0))
@@ -83,30 +86,33 @@ def compare(
     rows = [entrant.summary() for entrant in entrants]
     header = ["model", *comparison.FIGURES, "train_seconds", "texts_per_second"]
     cells = [[row["model"], *(_cell(row, name) for name in header[1:])] for row in rows]
-    extra = {"changed": _changes(entrants, tested, changes, as_json)} if pair else {}
+    extra = {"changed": _changes(entrants, tested, changes)} if pair else {}
     if as_json:
         print_json([*rows[:-1], rows[-1] | extra])
     else:
-        if pair:
-            _print_by_label(*entrants)
+        print_line(comparison.verdict(entrants))
+        print()
         print_table(header, cells)
+        if pair:
+            shown = None if everything else FEW
+            _print_by_label(entrants[0], entrants[1], shown)
+            if extra["changed"] and not changes:
+                print()
+                _print_changes(extra["changed"], shown)
+            if not everything:
+                log.info("--all shows every label and every changed answer.")
     if csv:
         write_rows(csv, rows)
     if latex:
         with atomic_write(latex) as file:
             file.write(_as_latex(header, cells).encode())
     if report:
-        from mlclf.reports import write_report
-
-        classifiers = {entrant.name: entrant.classifier for entrant in entrants}
         notes = ["This shows the last of several runs."] if seeds > 1 or folds else []
-        write_report(report, classifiers, tested, notes=notes)
+        write_findings(report, {own.name: own.findings for own in entrants}, notes=notes)
 
 
-def _changes(
-    pair: list["Contender"], texts: "Texts", path: Path | None, quiet: bool
-) -> list[dict[str, Any]]:
-    """The changed answers, which are also written to the file or else printed."""
+def _changes(pair: list["Contender"], texts: "Texts", path: Path | None) -> list[dict[str, Any]]:
+    """The changed answers, which are also written to any file."""
     from mlclf.data import open_writer
     from mlclf.reports.changes import Change, changed_answers
 
@@ -118,14 +124,24 @@ def _changes(
     if path:
         with open_writer(path, Change._fields) as writer:
             writer.write(rows)
-    elif changes and not quiet:
-        lines = [
-            [c.row, c.verdict, _only(c.before, c.after), _only(c.after, c.before), _start(c.text)]
-            for c in changes
-        ]
-        print_table(["row", "verdict", "lost", "gained", "text"], lines, left=(1, 2, 3, 4))
-        print()
     return rows
+
+
+def _print_changes(changes: list[dict[str, Any]], shown: int | None) -> None:
+    if shown:
+        changes = sorted(changes, key=lambda change: change["verdict"] != "worse")[:shown]
+    lines = [
+        [
+            c["row"],
+            c["verdict"],
+            _only(c["before"], c["after"]),
+            _only(c["after"], c["before"]),
+            _start(c["text"]),
+        ]
+        for c in changes
+    ]
+    if lines:
+        print_table(["row", "verdict", "lost", "gained", "text"], lines, left=(1, 2, 3, 4))
 
 
 def _only(labels: list[str], others: list[str]) -> str | None:
@@ -141,7 +157,8 @@ def _cell(row: dict[str, Any], name: str) -> str:
     return " ± ".join(format(number, _FORMATS.get(name, ".4f")) for number in numbers) or "-"
 
 
-def _print_by_label(first: "Contender", second: "Contender") -> None:
+def _print_by_label(first: "Contender", second: "Contender", shown: int | None) -> None:
+    """The labels whose change counts most come first: its size, times their texts."""
     spelt = second.classifier.model_.taxonomy.spelt
     before, after = (
         {spelt(row["label"]): row for row in own.runs[0]["per_label"]} for own in (first, second)
@@ -151,8 +168,8 @@ def _print_by_label(first: "Contender", second: "Contender") -> None:
         f1s = [side.get(label, {}).get("f1") or 0.0 for side in (before, after)]
         rows.append([label, counts["support"], *f1s, f1s[1] - f1s[0]])
     header = ["label", "support", f"F1 {first.name}", f"F1 {second.name}", "change"]
-    print_table(header, sorted(rows, key=lambda row: row[-1]))
     print()
+    print_table(header, sorted(rows, key=lambda row: -abs(row[-1]) * row[1])[:shown])
 
 
 def _as_latex(header: list[str], cells: list[list[str]]) -> str:

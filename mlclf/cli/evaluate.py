@@ -2,15 +2,18 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from mlclf.cli.app import command
-from mlclf.cli.options import AsJson, ModelFolder
+from mlclf.cli.options import AsJson, Everything, ModelFolder
 from mlclf.cli.reading import Reading
-from mlclf.cli.tables import print_json, print_table
+from mlclf.cli.tables import FEW, print_json, print_table
 from mlclf.errors import InputError
+
+if TYPE_CHECKING:
+    from mlclf.reports.findings import Findings
 
 log = logging.getLogger(__name__)
 
@@ -21,20 +24,21 @@ def evaluate(
     file: Annotated[str, Argument(help="Labelled texts that the model was not trained on.")],
     reading: Reading,
     as_json: AsJson = False,
+    everything: Everything = False,
     report: Annotated[
         Path | None,
         Option(metavar="FILE.html", help="Also write a report, with charts and errors."),
     ] = None,
 ) -> None:
-    """Score a saved model on labelled texts, overall and label by label."""
+    """Score a saved model on labelled texts, and name the labels to fix first."""
     import mlclf
+    from mlclf.classifier import examples_for
     from mlclf.data import check_output
     from mlclf.data.labels import as_text
+    from mlclf.reports.findings import Findings
+    from mlclf.reports.writing import SUFFIXES, write_findings
 
-    if report:
-        from mlclf.reports.writing import SUFFIXES, write_report
-
-        check_output(report, SUFFIXES, [file])
+    check_output(report, SUFFIXES, [file])
     classifier = mlclf.load(model)
     data = reading.dataset(file, classifier.model_.layout)
     taxonomy = classifier.model_.taxonomy
@@ -43,20 +47,45 @@ def evaluate(
             f"{file} has none of the model's labels, but {', '.join(data.classes[:5])}. "
             "Name its labels' column with --label-column."
         )
+    found = Findings(classifier, examples_for(classifier.model_, data, None))
     if report:
-        name, title = model.resolve().name, f"Evaluation on {Path(file).name}"
-        figures = write_report(report, {name: classifier}, data, title=title)[name]
+        write_findings(report, {model.resolve().name: found}, f"Evaluation on {Path(file).name}")
         log.info(f"Wrote {report}.")
-    else:
-        figures = mlclf.evaluate(classifier, data)
     if as_json:
-        print_json(figures)
+        print_json(found.figures)
         return
+    _print_verdict(found)
+    if everything:
+        _print_everything(dict(found.figures))
+    else:
+        _print_main(found)
+
+
+def _print_verdict(found: "Findings") -> None:
+    figures, automatic, floor = found.figures, found.automatic(), found.commonest
+    right, score = figures["subset_accuracy"] or 0.0, figures["micro_f1"] or 0.0
+    print(f"{right:.0%} of the {figures['texts']:,} texts are fully right.")
+    print(f"{automatic.share:.0%} {automatic.described()}.")
+    lead = "against" if score > floor.score else "which is NO BETTER than"
+    print(f"micro_f1 is {score:.4f}, {lead} {floor.score:.4f} for the most frequent labels.")
+    print()
+
+
+def _print_main(found: "Findings") -> None:
+    from mlclf.reports.writing import FIGURE_NAMES, MEANINGS
+
+    rows = [[name, found.figures[name], MEANINGS[name]] for name in FIGURE_NAMES]
+    print_table(["figure", "value", "meaning"], rows, left=(0, 2))
+    if weak := found.to_fix(FEW):
+        print()
+        print_table(["fix first", "missed", "wrongly given", "why"], weak, left=(0, 3))
+    log.info("--all shows every figure and label.")
+
+
+def _print_everything(figures: dict[str, Any]) -> None:
     del figures["unseen_labels"]
-    for rows in filter(None, [figures.pop("per_label"), figures.pop("per_level", None)]):
-        print_table(list(rows[0]), (list(row.values()) for row in rows))
-        print()
-    if curve := figures.pop("review_curve", None):
-        print_table(list(curve[0]), (list(point.values()) for point in curve), left=())
-        print()
+    tables = [figures.pop(name, None) for name in ("per_label", "per_level", "review_curve")]
     print_table(["figure", "value"], figures.items())
+    for rows in filter(None, tables):
+        print()
+        print_table(list(rows[0]), (list(row.values()) for row in rows))

@@ -22,6 +22,7 @@ ModelName = Annotated[
     str | None, Option("--model", metavar="NAME", help="text-cnnm, or another of `mlclf models`.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Everything = Annotated[bool, Option("--all", help="Print every row, and not just the main ones.")]
 Metric = Annotated[
     str | None,
     Option(

@@ -4,12 +4,21 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+FEW = 5  # the rows of a long table that are shown without --all
+
 
 def print_json(value: Any) -> None:
     from mlclf.data import printable
 
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=1)
     print("\n".join(map(printable, text.split("\n"))))  # its escapes are JSON's own
+
+
+def print_line(text: str) -> None:
+    """Safe for a line that quotes a label, a text or a path."""
+    from mlclf.data import printable
+
+    print(printable(text))
 
 
 def print_table(

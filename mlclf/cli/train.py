@@ -1,9 +1,10 @@
 """`mlclf train`: a labelled file in, a saved model out."""
 
 import logging
+import shlex
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -13,7 +14,17 @@ from mlclf.cli.options import ModelName, Output, Training
 from mlclf.cli.reading import Reading
 from mlclf.errors import InputError
 
+if TYPE_CHECKING:
+    from mlclf.inference.model import Model
+
 log = logging.getLogger(__name__)
+
+_PARTS = {
+    "convolution": "convolutional networks",
+    "network": "neural networks",
+    "transformer": "a fine-tuned encoder",
+    "amendment": "a linear amendment",
+}
 
 
 @command
@@ -58,3 +69,22 @@ def train(
         classifier.fit(data, dev=dev)
     classifier.save(output)
     log.info(f"Trained in {time.perf_counter() - start:.1f} s, and saved in {output}.")
+    log.info(_what_it_is(classifier.model_))
+    log.info(_what_next(classifier.model_, shlex.quote(str(output))))
+
+
+def _what_it_is(model: "Model") -> str:
+    parts = {scorer.kind: _PARTS.get(scorer.kind, "tf-idf weights") for scorer in model.scorers}
+    if heads := [scorer for scorer in model.scorers if scorer.kind == "pretrained"]:
+        part = "the encoder" if any(head.slow for head in heads) else "the token table of"
+        parts["pretrained"] = f"{part} {heads[0].config['encoder']}"
+    return f"It gives {len(model.classes):,} labels, from {' + '.join(parts.values())}."
+
+
+def _what_next(model: "Model", folder: str) -> str:
+    if not model.calibrated:
+        return f"Next, pick rows to label: mlclf suggest {folder} TEXTS -n 100 -o next.xlsx"
+    return (
+        f"Next, judge it on other labelled texts: mlclf evaluate {folder} FILE\n"
+        f"Or label new ones: mlclf predict {folder} FILE -o answers.xlsx"
+    )

@@ -32,6 +32,10 @@ class Comparison(NamedTuple):
     difference: Estimate
     p_value: float
 
+    @property
+    def clear(self) -> bool:
+        return self.p_value < 0.05
+
 
 def intervals(targets: Targets, chosen: sparse.csr_array) -> dict[str, Estimate]:
     """Each of `FIGURES` with its percentile interval, from boolean [texts, labels] answers."""

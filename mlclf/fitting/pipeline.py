@@ -11,6 +11,7 @@ from mlclf.data.examples import Examples
 from mlclf.data.targets import Rows
 from mlclf.errors import InputError
 from mlclf.evaluation import metrics
+from mlclf.evaluation.commonest import commonest
 from mlclf.fitting import (
     carrying,
     cascade,
@@ -40,6 +41,10 @@ from mlclf.text.corpus import TextSettings
 from mlclf.text.notes import note_unread
 
 log = logging.getLogger(__name__)
+
+_ERROR_LEFT = (
+    0.95  # a model that keeps this much of the baseline's error has learnt next to nothing
+)
 
 _REFIT_SEED = 0x5EED
 
@@ -92,6 +97,7 @@ def fit(held: Validation, settings: Settings, review: Review | None = None) -> M
         scores = _scores(members, slice(None), model.calibration, model.cascade)
         model.review = carrying.review_again(model, held.held_out, scores, review)
     log.info(describe_score(model, held))
+    _warn_if_no_better(model, held)
     return refit(model, members, held.task) if settings.general.refit and held.split_off else model
 
 
@@ -155,6 +161,17 @@ def refit(
         gate = replace(gate, calibration=_shared_out(gate.calibration, quick))
     scorers, calibration = [s for own in kept for s in own], _shared_out(model.calibration, counts)
     return replace(model, scorers=scorers, calibration=calibration, cascade=gate)
+
+
+def _warn_if_no_better(model: Model, held: Validation) -> None:
+    metric = model.decisions.metric
+    floor = commonest(held.held_out.targets, metric).score
+    reached = model.validation_score if model.estimate is None else model.estimate
+    if 1 - reached > _ERROR_LEFT * (1 - floor):
+        log.warning(
+            "That is hardly better than giving every text the most frequent labels, which scores "
+            f"{metrics.turned(metric, floor):.4f}. Check the columns that were read, or add rows."
+        )
 
 
 def describe_score(model: Model, held: Validation) -> str:

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from mlclf.catalog import DEFAULT_MODEL, MODELS
-from mlclf.classifier import TextClassifier, evaluate, load, make_classifier
+from mlclf.classifier import TextClassifier, examples_for, load, make_classifier
 from mlclf.data import Dataset, Layout
 from mlclf.errors import InputError, unknown
 from mlclf.fitting import configuration
 from mlclf.fitting.configuration import Given
 from mlclf.fitting.stages import GeneralSettings
 from mlclf.fitting.validation import folds_of
+from mlclf.reports.findings import Findings
 from mlclf.settings import keys
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ class Contender:
     classifier: TextClassifier
     saved: bool
     runs: list[dict[str, Any]] = field(default_factory=list)
+    findings: Findings = field(init=False, repr=False)  # of its last run
 
     def summary(self) -> dict[str, Any]:
         """The mean of each figure and, from two runs up, its sample deviation."""
@@ -105,6 +107,25 @@ def compare(
     return held_out
 
 
+def verdict(entrants: Sequence[Contender]) -> str:
+    """The best by micro-F1 against the runner-up, and whether the gap could be chance."""
+    scores = {entrant.name: entrant.summary()["micro_f1"] or 0.0 for entrant in entrants}
+    best, *others = sorted(entrants, key=lambda entrant: -scores[entrant.name])
+    if not others:
+        return f"{best.name} has a micro_f1 of {scores[best.name]:.4f}."
+    second = others[0]
+    gap = f"micro_f1 {scores[best.name]:.4f} against {scores[second.name]:.4f}"
+    if len(best.runs) > 1 or len(second.runs) > 1:
+        return f"{best.name} leads {second.name} on average: {gap}."
+    test = best.findings.against(second.findings)["micro_f1"]
+    opening = (
+        f"{best.name} is better than {second.name}"
+        if test.clear
+        else f"No clear difference between {best.name} and {second.name}"
+    )
+    return f"{opening}: {gap} (p = {test.p_value:.3f})."
+
+
 def _share_aliases(classifiers: list[TextClassifier]) -> None:
     """Where one model renames a label of another, each learns the other's name for it."""
     pairs = [pair for own in classifiers for pair in own.model_.taxonomy.aliases.items()]
@@ -128,7 +149,8 @@ def _run(
         classifier.set_params(seed=first_seed + step).fit(train, dev=dev)
         times["train_seconds"] = time.perf_counter() - start
         classifier.set_params(seed=first_seed)
-    figures = evaluate(classifier, test)
+    entrant.findings = Findings(classifier, examples_for(classifier.model_, test, None))
+    figures = entrant.findings.figures
     timed, start = test.texts[:2000], time.perf_counter()
     classifier.answer(timed)
     return figures | times | {"texts_per_second": len(timed) / (time.perf_counter() - start)}

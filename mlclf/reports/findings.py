@@ -1,6 +1,7 @@
 """What a report says of one model on labelled texts, gathered in one pass."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,35 @@ from mlclf.classifier import TextClassifier
 from mlclf.data.examples import Examples
 from mlclf.data.targets import Targets
 from mlclf.evaluation import uncertainty
+from mlclf.evaluation.commonest import Commonest, commonest
 from mlclf.evaluation.evaluate import chunks, summarize, targets_for
 from mlclf.evaluation.metrics import Tally
 from mlclf.explanation import Explanation, explain
 
 _THRESHOLDS = special.expit(np.linspace(-9, 12, 211))  # of the precision-recall curve
+_SAFE_PRECISION = 0.95  # at which a model with no rule for review is asked what it could answer
+_FEWEST_CONFUSED = 3  # texts that make a confusion more than chance
+
+
+class Automatic(NamedTuple):
+    """The texts that need no person: under the model's rule for review, or else at best."""
+
+    share: float
+    precision: float | None
+    by_rule: bool
+
+    def described(self) -> str:
+        if not self.by_rule:
+            return f"of the texts are sure enough for a precision of {_SAFE_PRECISION:.0%}"
+        precision = "" if self.precision is None else f", with a precision of {self.precision:.1%}"
+        return f"of the texts pass the rule for review{precision}"
+
+
+class WeakLabel(NamedTuple):
+    label: str
+    missed: int
+    wrong: int
+    why: str
 
 
 class Confusion(NamedTuple):
@@ -53,7 +78,54 @@ class Findings:
         self.figures = summarize(model, self.tally)
         self.unseen = self.figures["unseen_labels"]
         self.labels = {row["label"]: row for row in self.figures["per_label"]}
-        self.intervals = uncertainty.intervals(self.targets, self.chosen)
+
+    @cached_property
+    def intervals(self) -> dict[str, uncertainty.Estimate]:
+        return uncertainty.intervals(self.targets, self.chosen)
+
+    @cached_property
+    def commonest(self) -> Commonest:
+        return commonest(self.targets)
+
+    def automatic(self) -> Automatic:
+        if "answered_share" in (figures := self.figures):
+            return Automatic(figures["answered_share"], figures["answered_precision"], True)
+        curve = self.tally.automation.curve(100)
+        safe = [point["answered_share"] for point in curve if point["precision"] >= _SAFE_PRECISION]
+        return Automatic(max(safe, default=0.0), _SAFE_PRECISION, False)
+
+    def to_fix(self, count: int) -> list[WeakLabel]:
+        """The labels with the most errors. A parent is left out, since it repeats its children."""
+        missed, wrong = (
+            (self.truth > self.chosen).sum(axis=0),
+            (self.chosen > self.truth).sum(axis=0),
+        )
+        errors = missed + wrong
+        parents = {str(name) for name in self.classifier.model_.taxonomy.parents.values()}
+        pairs = [
+            pair
+            for pair in self.confusions(None)
+            if pair.texts >= _FEWEST_CONFUSED and parents.isdisjoint((pair.missed, pair.given))
+        ]
+
+        def why(name: str, missed: int, wrong: int) -> str:
+            if name in self.unseen:
+                return "not in training: add rows that have it"
+            for pair in pairs:
+                if missed >= wrong and pair.missed == name and 2 * pair.texts >= missed:
+                    return f"taken for {pair.given}: label more of both, or merge them"
+                if wrong > missed and pair.given == name and 2 * pair.texts >= wrong:
+                    return f"given in place of {pair.missed}: label more of both, or merge them"
+            if missed >= wrong:
+                return "mostly missed: add rows that have it"
+            return "mostly given wrongly: look for rows that lack it, with `mlclf audit`"
+
+        rows = [
+            (self.names[column], int(missed[column]), int(wrong[column]))
+            for column in np.argsort(-errors, kind="stable")
+            if errors[column] and self.names[column] not in parents
+        ]
+        return [WeakLabel(*row, why(*row)) for row in rows[:count]]
 
     def against(self, first: "Findings") -> dict[str, uncertainty.Comparison]:
         """The paired test of this model against another, over the labels of both."""
@@ -70,7 +142,7 @@ class Findings:
         recall = hits[enough] / (self.tally.support.sum() or 1)
         return list(zip(recall.tolist(), (hits[enough] / given[enough]).tolist(), strict=True))
 
-    def confusions(self, count: int) -> list[Confusion]:
+    def confusions(self, count: int | None) -> list[Confusion]:
         """The commonest pairs of a missed label and one that was given in its place."""
         missed, extra = self.truth > self.chosen, self.chosen > self.truth
         pairs = (missed.T.astype(int) @ extra.astype(int)).tocoo()

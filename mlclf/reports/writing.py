@@ -25,6 +25,15 @@ FIGURE_NAMES = {
     "subset_accuracy": "Subset accuracy",
     "hamming_loss": "Hamming loss",
 }
+MEANINGS = {
+    "precision": "Of the labels given, the share that are right",
+    "recall": "Of the true labels, the share that were given",
+    "micro_f1": "Precision and recall in one figure; common labels count most",
+    "macro_f1": "The mean of each label's F1; rare labels count as much",
+    "jaccard": "How far a text's answer and its true labels overlap, on average",
+    "subset_accuracy": "The share of the texts that are fully right",
+    "hamming_loss": "The share of all yes-or-no decisions that are wrong",
+}
 SUFFIXES = ".html", ".htm"
 Paths = Sequence[Path | str]
 
@@ -57,6 +66,22 @@ def write_report(
     if not any(own.texts for own in examples.values()):
         raise InputError("A report needs at least one model and one text.")
     models = {name: Findings(own, examples[name]) for name, own in classifiers.items()}
+    write_findings(path, models, title, search, history, notes, inputs, quote_texts, front)
+    return {name: findings.figures for name, findings in models.items()}
+
+
+def write_findings(
+    path: Path | str,
+    models: Mapping[str, Findings],
+    title: str = "Evaluation",
+    search: Result | None = None,
+    history: Sequence[Step] | None = None,
+    notes: Sequence[str] = (),
+    inputs: Paths = (),
+    quote_texts: bool = True,
+    front: Sequence[charts.FrontRow] = (),
+) -> None:
+    """`write_report`, for models that are judged already."""
     (first_name, first), *others = models.items()
     page = {
         "title": title,
@@ -77,7 +102,6 @@ def write_report(
         "swarm_chart": charts.convergence(history or [], []),
     }
     _write(path, "report.html", page, inputs)
-    return {name: findings.figures for name, findings in models.items()}
 
 
 def write_explanations(
@@ -113,6 +137,7 @@ def _templates() -> jinja2.Environment:
     templates.globals |= {
         "version": mlclf.__version__,
         "figure_names": FIGURE_NAMES,
+        "meanings": MEANINGS,
         "resamples": RESAMPLES,
         "pieces": highlights.pieces,
         "cell": highlights.cell,

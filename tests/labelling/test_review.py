@@ -97,7 +97,7 @@ def test_evaluate_shows_what_the_rule_answers(mlclf_cli, model, test_data, tmp_p
         surest["precision"] > everything["precision"] == pytest.approx(figures["micro_precision"])
     )
     assert f"answers <b>{summary['answered_share']:.1%}</b>" in page.read_text(encoding="utf-8")
-    assert "min_confidence" in mlclf_cli("evaluate", tmp_path, TEST)[1]
+    assert "min_confidence" in mlclf_cli("evaluate", tmp_path, TEST, "--all")[1]
 
 
 def test_a_model_of_format_1_gains_the_guard(test_data, off_topic):

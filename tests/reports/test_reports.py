@@ -55,6 +55,24 @@ def page(models, test, tmp_path_factory):
     return path
 
 
+def test_the_opening_names_the_labels_to_fix_and_the_baseline(tmp_path):
+    words = ["apple", "boat", "cat"] * 10
+    model = mlclf.TextClassifier("linear").fit([f"{w} {n}" for n, w in enumerate(words)], words)
+    texts = ["apple"] * 12 + ["boat"] * 5 + ["cat"] * 3
+    labels = ["apple"] * 8 + ["boat"] * 9 + ["dog"] * 2 + ["cat"]
+    found = Findings(model, Examples.of(texts, labels))
+    assert found.commonest == (["boat"], pytest.approx(9 / 20))
+    assert [(*row[:3], row.why.split(":")[0]) for row in found.to_fix(5)] == [
+        ("apple", 0, 4, "given in place of boat"),
+        ("boat", 4, 0, "taken for apple"),
+        ("cat", 0, 2, "mostly given wrongly"),
+        ("dog", 2, 0, "not in training"),
+    ]
+    write_report(tmp_path / "r.html", {"m": model}, texts, labels)
+    assert "Fully right 70%" in section(tmp_path / "r.html", "opening")
+    assert "taken for apple" in section(tmp_path / "r.html", "to-fix")
+
+
 def section(path, name):
     """The words of a section, as a reader sees them."""
     found = re.search(f'<section id="{name}".*?</section>', path.read_text("utf-8"), re.S)[0]
