@@ -53,7 +53,8 @@ def retune(
     targets = with_unseen.first_labels(len(model.classes))
     if not targets.truth.nnz:
         raise InputError("These texts have none of the model's labels.")
-    scores = model.answer(texts).scores
+    answers = model.answer(texts)
+    scores = answers.scores
     rule = thresholds.tune(scores, targets, decisions, model.label_counts)
     chosen = rule.choose(scores, model.taxonomy)
     # A model from before there were baselines takes these texts for typical ones.
@@ -72,7 +73,7 @@ def retune(
     answered = np.ones(len(texts), bool)
     if review is not None:
         model.review = review = tune_review(model, texts, scores, targets, review)
-        answered = ~model.needs_review(model.read(texts), scores, chosen)
+        answered = ~(model.needs_review(model.read(texts), scores, chosen) | answers.unknown)
         _note_unreached(review)
     counts = {"texts": len(rows), "training_texts_skipped": len(examples.texts) - len(rows)}
     below = {"review_below": review and review.below}

@@ -138,8 +138,9 @@ class Model:
     def _answer(self, corpus: Corpus) -> Answers:
         scores = self._scores(corpus)
         chosen = self.rule.choose(scores, self.taxonomy)
-        review = None if self.review is None else self.needs_review(corpus, scores, chosen)
-        return Answers(self.classes, scores, chosen, ~self.knows(corpus), review, corpus.is_cut)
+        unknown = ~self.knows(corpus)
+        review = self.needs_review(corpus, scores, chosen) | unknown if self.review else None
+        return Answers(self.classes, scores, chosen, unknown, review, corpus.is_cut)
 
     def knows(self, corpus: Corpus) -> np.ndarray:
         """For each text, whether any member knows a token of it."""
@@ -156,9 +157,9 @@ class Model:
         return Baseline.of(Familiarity.learn(corpus, min_count), answers.scores, answers.chosen)
 
     def needs_review(self, corpus: Corpus, scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """Under its rule for review: true where a text is unknown or off-topic, or unsure."""
+        """Under its rule for review: true where a text is off-topic, or its answer unsure."""
         assert self.review is not None
-        needed = self.review.unsure(scores, chosen, self.classes) | ~self.knows(corpus)
+        needed = self.review.unsure(scores, chosen, self.classes)
         if self.baseline is not None and self.review.strangest is not None:
             needed |= self.baseline.strangeness(corpus, scores) > self.review.strangest
         return needed

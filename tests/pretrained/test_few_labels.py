@@ -83,3 +83,12 @@ def test_the_estimate_of_a_student_owes_nothing_to_its_held_out_rows(make, rows)
     near_copies = [f"{text} filler{i}" for text in texts for i in range(3)]
     sheet = Dataset(texts, [(own,) for own in labels], near_copies)
     assert make(folds=5, ensemble=0, min_gain=1).fit(sheet).model_.estimate < 0.45
+
+
+def test_labelling_starts_from_names(make, rows):
+    texts, labels = rows(300, seed=0)
+    classifier = make(taxonomy=TOPICS).fit(Dataset([], [], texts))
+    picks = mlclf.suggest(classifier, texts, 12)
+    assert {name for pick in picks for name in labels[pick.row]} == set(TOPICS)
+    assert not mlclf.drift(classifier, rows(200, seed=1)[0]).retrain
+    assert mlclf.drift(classifier, rows(200, seed=1, topics=["river"] * 2)[0]).retrain
