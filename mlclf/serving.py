@@ -94,7 +94,10 @@ def create_app(classifier: TextClassifier, max_batch: int, max_body: int) -> Fas
         texts = texts_of(query)
 
         def explanations() -> list[dict[str, Any]]:
-            return [one.as_dict(query.top or 8) for one in mlclf.explain(classifier, texts)]
+            try:
+                return [one.as_dict(query.top or 8) for one in mlclf.explain(classifier, texts)]
+            except InputError as error:  # an export has nothing to explain with
+                raise HTTPException(422, str(error)) from None
 
         async with explaining:  # one at a time, so that they cannot crowd out predictions
             return _json({"explanations": await asyncio.to_thread(explanations)})

@@ -31,6 +31,7 @@ def serialize(source: Model, student: Student, rules: Rules) -> Files:
         aliases=source.taxonomy.aliases,
         first_word=student.pieces.first_word,
         checksum=exported.checksum(files),
+        calibrated=source.calibrated,
     )
     graph = Builder()
     outputs = answer(graph, read(graph, student), rules, source.taxonomy)

@@ -20,7 +20,8 @@ FEWEST_TEXTS = 50
 _FAINTEST = 0.01  # a lower score counts as 0, which keeps the targets sparse
 _TRUST_IN_LABELS = 2 / 3  # against the source's scores. Above a half, so a label wins a dispute
 _LONGEST_PASSAGE, _LONGEST_WORD = 300, 12  # characters
-_SPLICES_A_ROW, _FEWEST_SPLICES, _MOST_SPLICES = 20, 40_000, 2_500_000
+_MOST_CHARACTERS = 30_000_000  # of the rows that are learnt, which bounds the memory
+_SPLICES_A_ROW, _MOST_SPLICES, _MOST_SPLICED_CHARACTERS = 20, 40_000, 5_000_000
 
 
 class Rows(NamedTuple):
@@ -92,6 +93,11 @@ def split(source: Model, rows: Rows, seed: int) -> Split:
         own = order[rows.labelled[firsts[order]] == labelled]
         held = own[: round(min(len(own) / 5, max(len(own) * 0.08, 200), 2000))]
         sides[held[::2]], sides[held[1::2]] = 1, 2
+    learnt = order[sides[order] == 0]
+    lengths = np.bincount(groups, list(map(len, rows.texts)))[learnt]
+    sides[learnt[lengths.cumsum() > _MOST_CHARACTERS]] = -1
+    if left_out := np.count_nonzero(sides[groups] < 0):
+        log.info(f"Left out {left_out:,} texts: an export learns {_MOST_CHARACTERS:,} characters.")
     made = Split(*(np.flatnonzero(sides[groups] == side) for side in range(3)))
     if not len(made.test):
         raise InputError("Nearly all of these texts read the same. Give more varied ones.")
@@ -99,13 +105,9 @@ def split(source: Model, rows: Rows, seed: int) -> Split:
 
 
 def splice(texts: Sequence[str], seed: int) -> list[str]:
-    """Texts made of two passages each. On these the source shows what no row's labels do.
-
-    They are many beside a small file, and few beside a large one, which needs them less.
-    """
-    count = min(_SPLICES_A_ROW * len(texts), _FEWEST_SPLICES)
+    """Texts made of two passages each. On these the source shows what no row's labels do."""
     length = np.mean([min(len(text), _LONGEST_PASSAGE) for text in texts])
-    count = min(count, int(2 * _MOST_SPLICES / length))
+    count = min(_SPLICES_A_ROW * len(texts), _MOST_SPLICES, int(_MOST_SPLICED_CHARACTERS / length))
     random = np.random.default_rng(seed)
     draws = random.integers(len(texts), size=2 * count), *random.random((2, 2 * count))
     passages = [_passage(texts[row], *rest) for row, *rest in zip(*draws, strict=True)]

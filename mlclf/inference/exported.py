@@ -37,6 +37,7 @@ class Description:
     aliases: dict[str, str]
     first_word: int  # the tokens with lower ids are symbols and parts of words
     checksum: int  # of the other two files
+    calibrated: bool = True
 
 
 class Runner:
@@ -84,7 +85,7 @@ class ExportedModel(Model):
         self.taxonomy = Taxonomy(json.loads(files[LABELS]), {}, own.parents, {}, own.aliases)
         self.settings, self.decisions = {"model": own.model}, DecisionSettings(own.metric)
         self.form, self.layout, self.scorers = own.form, own.layout, []
-        self._first_word = own.first_word
+        self.calibrated, self._first_word = own.calibrated, own.first_word
 
     def answer(self, texts: Iterable[str]) -> Answers:
         return super().answer(texts) if (texts := list(texts)) else self._answer_texts([])
@@ -103,6 +104,10 @@ class ExportedModel(Model):
         cut = lengths == (self._runner.tokenizer.truncation or {}).get("max_length")
         scores, chosen, review = outputs["scores"], outputs["chosen"], outputs.get("review")
         return Answers(self.classes, scores, chosen, highest < self._first_word, review, cut)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        """Only what it lacks comes here, such as a model's thresholds."""
+        raise InputError(ONLY_ANSWERS) if name in Model.__annotations__ else AttributeError(name)
 
     def __repr__(self) -> str:
         return f"ExportedModel({len(self.classes):,} labels)"

@@ -41,9 +41,28 @@ def test_other_commands_take_the_folder(mlclf_cli, source, shipped, test_data, t
     assert json.loads(figures)["micro_f1"] == pytest.approx(model.score(test_data))
     rows = json.loads(mlclf_cli("compare", TEST, "--models", f"{source},{shipped}", "--json")[1])
     assert rows[1]["micro_f1"] == pytest.approx(model.score(test_data))
-    for command in ("explain", "--text", "退款"), ("thresholds", TEST), ("export", TEST, "-o", "x"):
+    out = "-o", tmp_path / "out.jsonl"
+    for command in [
+        ("explain", "--text", "退款"),
+        ("thresholds", TEST, *out),
+        ("export", TEST, *out),
+        ("suggest", TEST, "-n", 5, *out),
+        ("drift", TEST, "--reference", TRAIN),
+    ]:
         code, _, notes = mlclf_cli(command[0], shipped, *command[1:])
-        assert code == 2 and "export" in notes
+        assert code == 2 and "made from" in notes
+
+
+def test_it_can_be_served(shipped):
+    from fastapi.testclient import TestClient
+
+    from mlclf.serving import create_app
+
+    model, query = mlclf.load(shipped), {"texts": ["下单五天了还没发货"]}
+    client = TestClient(create_app(model, 10, 1000))
+    (row,) = client.post("/predict", json=query).json()["predictions"]
+    assert [row["labels"]] == model.predict(query["texts"])
+    assert client.post("/explain", json=query).status_code == 422
 
 
 def test_a_limit_on_size_holds_and_is_used(mlclf_cli, source, test_data, tmp_path):
@@ -91,6 +110,13 @@ def test_repeats_stay_on_one_side_and_labels_outweigh_the_source(source, train_d
     sides = [set(rows.take(side).texts) for side in lessons.split(model, rows, seed=0)]
     assert sum(map(len, sides)) == len(set(rows.texts))
     assert not model.trained_on(list(sides[1] | sides[2])).any()
+
+
+def test_a_very_large_file_is_sampled(source, train_data, monkeypatch):
+    monkeypatch.setattr(lessons, "_MOST_CHARACTERS", 2000)
+    model = mlclf.load(source).model_
+    rows = lessons.read_rows(model, Examples.of(train_data))
+    assert 1900 < sum(map(len, rows.take(lessons.split(model, rows, 0).train).texts)) <= 2000
 
 
 def test_the_rule_for_review_is_retuned(source, train_data, test_data, tmp_path, monkeypatch):
