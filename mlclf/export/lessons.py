@@ -10,7 +10,9 @@ from scipy import sparse
 
 from mlclf.data.examples import Examples
 from mlclf.data.targets import Targets
+from mlclf.data.taxonomy import Taxonomy
 from mlclf.errors import InputError
+from mlclf.fitting.task import label_texts
 from mlclf.inference.model import Model
 from mlclf.progress import progress
 
@@ -20,8 +22,10 @@ FEWEST_TEXTS = 50
 _FAINTEST = 0.01  # a lower score counts as 0, which keeps the targets sparse
 _TRUST_IN_LABELS = 2 / 3  # against the source's scores. Above a half, so a label wins a dispute
 _LONGEST_PASSAGE, _LONGEST_WORD = 300, 12  # characters
+_NAMES_SHARE = 0.15  # of the passages
 _MOST_CHARACTERS = 30_000_000  # of the rows that are learnt, which bounds the memory
-_SPLICES_A_ROW, _MOST_SPLICES, _MOST_SPLICED_CHARACTERS = 20, 40_000, 5_000_000
+_SPLICES_A_ROW, _MOST_SPLICED_CHARACTERS = 20, 8_000_000
+_MOST_SPLICES, _MOST_SLOW_SPLICES = 100_000, 40_000  # the second, for a source with an encoder
 
 
 class Rows(NamedTuple):
@@ -104,13 +108,24 @@ def split(source: Model, rows: Rows, seed: int) -> Split:
     return made
 
 
-def splice(texts: Sequence[str], seed: int) -> list[str]:
-    """Texts made of two passages each. On these the source shows what no row's labels do."""
+def label_names(source: Model) -> list[str]:
+    """Those that are words. Unlike a label's description, they are published with an export."""
+    return list(filter(None, label_texts(Taxonomy(source.classes))))
+
+
+def splice(source: Model, texts: Sequence[str], seed: int) -> list[str]:
+    """Texts made of two passages each. On these the source shows what no row's labels do.
+
+    Some passages are labels' names, since the source knows a rare label mostly by its name.
+    """
     length = np.mean([min(len(text), _LONGEST_PASSAGE) for text in texts])
-    count = min(_SPLICES_A_ROW * len(texts), _MOST_SPLICES, int(_MOST_SPLICED_CHARACTERS / length))
-    random = np.random.default_rng(seed)
+    most = _MOST_SLOW_SPLICES if any(scorer.slow for scorer in source.scorers) else _MOST_SPLICES
+    count = min(_SPLICES_A_ROW * len(texts), most, int(_MOST_SPLICED_CHARACTERS / length))
+    random, names = np.random.default_rng(seed), label_names(source)
     draws = random.integers(len(texts), size=2 * count), *random.random((2, 2 * count))
     passages = [_passage(texts[row], *rest) for row, *rest in zip(*draws, strict=True)]
+    for index in np.flatnonzero(random.random(len(passages)) < _NAMES_SHARE * bool(names)):
+        passages[index] = names[index % len(names)]
     return list(map(" ".join, zip(passages[::2], passages[1::2], strict=True)))
 
 

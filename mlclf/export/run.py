@@ -50,7 +50,7 @@ def export(
     )
 
     def enrol(own: Rows) -> tuple[Course, sizing.Budget | None]:
-        pieces = Pieces.learn(own.texts, source.text, source.folding)
+        pieces = Pieces.learn(own.texts, source.text, source.folding, lessons.label_names(source))
         if limit is None:
             return Course(source, own, pieces, seed), None
         course = Course(source, own, sizing.fit_tokenizer(pieces, limit), seed)

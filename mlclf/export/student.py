@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from mlclf.data.targets import Targets
-from mlclf.export.lessons import Rows, splice, teach
+from mlclf.export.lessons import Rows, label_names, splice, teach
 from mlclf.export.ngrams import Linear, Terms, fit_linear
 from mlclf.export.tokenizer import PAD, Pieces
 from mlclf.fitting import trainer
@@ -19,14 +19,14 @@ from mlclf.inference.scorers.base import Arrays
 from mlclf.networks import base, feeds
 from mlclf.networks.devices import seeded
 from mlclf.networks.text_cnnm import TextCNNM, TextCNNMSettings
-from mlclf.text.vocabulary import UNKNOWN, Packed
+from mlclf.text.vocabulary import COMMON, UNKNOWN, Packed
 from mlclf.threads import set_threads
 
 KERNEL_SIZES = 1, 2, 3
 SLOPE = 0.1
 WIDEST = 16  # labels of a term
 _PAD_ROW = UNKNOWN + 1  # among the vectors
-_EPOCHS, _BATCH_SIZE, _FEWEST_STEPS = 3, 128, 600
+_FEWEST_EPOCHS, _MOST_EPOCHS, _TEXTS_TO_SEE = 2, 10, 150_000
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,15 @@ class Course:
     def __init__(self, source: Model, rows: Rows, pieces: Pieces, seed: int) -> None:
         self.pieces, self.seed = pieces, seed
         self.labels, self.exclusive = len(source.classes), source.label_counts == (1, 1)
-        # Only real rows choose the terms. Spliced ones would make any passage look common.
+        # Only real rows and names choose the terms. Splices would make any passage look common.
         own = pieces.encode(rows.texts)
-        terms = [Terms.learn(own, order, len(pieces.tokens)) for order in (1, 2)]
-        spliced = splice(rows.texts, seed)
+        voters = _joined(own, pieces.encode(label_names(source) * COMMON))
+        terms = [Terms.learn(voters, order, len(pieces.tokens)) for order in (1, 2)]
+        spliced = splice(source, rows.texts, seed)
         self.texts = _joined(own, pieces.encode(spliced))
         self.targets = Targets.concatenate([rows.targets, teach(source, spliced)])
-        names, width = pieces.encode(label_texts(source.taxonomy)), min(WIDEST, self.labels)
-        self.linear = fit_linear(terms, self.texts, self.targets, names, width, seed)
+        hints, width = pieces.encode(label_texts(source.taxonomy)), min(WIDEST, self.labels)
+        self.linear = fit_linear(terms, self.texts, self.targets, hints, width, seed)
 
     @property
     def most_vectors(self) -> int:
@@ -73,14 +74,14 @@ class Course:
     def train(self, shape: Shape, effort: float = 1.0) -> Student:
         """With less `effort`, the network makes that share of its steps."""
         network, rows = self.network(shape), len(self.targets)
-        texts_seen = effort * max(_EPOCHS * rows, min(_FEWEST_STEPS * _BATCH_SIZE, 10 * rows))
+        texts_seen = effort * np.clip(_TEXTS_TO_SEE, _FEWEST_EPOCHS * rows, _MOST_EPOCHS * rows)
         kept = min(rows, math.ceil(texts_seen))
         ids = self._vector_rows(shape)[self.texts.ids[: self.texts.offsets[kept]]]
         feed = feeds.TokenFeed([padded(Packed(ids, self.texts.offsets[: kept + 1]))], self.seed)
         examples = trainer.LabelledFeed(feed, self.targets.take(slice(kept)))
         settings = TrainingSettings(
             epochs=max(1, round(texts_seen / kept)),
-            batch_size=_BATCH_SIZE,
+            batch_size=128,
             rate=5e-3,
             vector_rate=2e-2,
             momentum=0.5,

@@ -57,13 +57,23 @@ class Pieces:
     public: list[str]  # further characters, from a published alphabet
 
     @classmethod
-    def learn(cls, texts: Sequence[str], settings: TextSettings, folding: Folding) -> "Pieces":
-        """The file is readable, so a piece must be public, or stand in `COMMON` different rows."""
+    def learn(
+        cls,
+        texts: Sequence[str],
+        settings: TextSettings,
+        folding: Folding,
+        names: Sequence[str] = (),
+    ) -> "Pieces":
+        """The file is readable, so a piece must be public, or stand in `COMMON` different rows.
+
+        The labels' `names` are public, since they ship beside it.
+        """
         normalize = _normalizer(settings).normalize_str
-        normalized = [normalize(encodable(text)) for text in texts]
+        normalized = [normalize(encodable(text)) for text in (*names, *texts)]
         ignored = (c for c in set().union(*normalized) if not folding.plain(c))
         plain = str.maketrans(_spellings(folding) | dict.fromkeys(ignored, ""))
-        rows = list(dict.fromkeys(text.translate(plain) for text in normalized))
+        rows = [text.translate(plain) for text in normalized]
+        rows = rows[: len(names)] * COMMON + list(dict.fromkeys(rows[len(names) :]))
         counts = Counter(chain.from_iterable(map(set, rows)))
         characters = [c for c in _shared(counts) if not c.isspace()]
         row_words = [set(_WORD.findall(row)) for row in rows]

@@ -93,6 +93,11 @@ def test_only_pieces_of_five_different_rows_are_readable(train_data):
     assert all(sum(p in row for row in rows) >= 5 for p in written if p[1:] and p != "[PAD]")
 
 
+def test_a_labels_name_is_public(train_data):
+    named = Pieces.learn(train_data.texts, TextSettings(), Folding.current(), ["Sous vide"])
+    assert {"sous", "vide"} <= set(named.tokens[named.first_word :])
+
+
 def test_the_order_of_the_pieces_is_not_that_of_the_words():
     texts = ENGLISH, " ".join(reversed(ENGLISH.split()))
     first, second = (learn([f"{n} {text}" for n in range(5)]) for text in texts)
