@@ -87,6 +87,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             lists += answers.labels
             cut += int(answers.cut.sum())
         note_unread(len(lists), cut)
+        if model.form == "names":  # a parent is likelier than its child, but says less
+            lists = list(map(model.taxonomy.most_specific, lists))
         return in_form(lists, model.classes, model.form)
 
     def predict_proba(self, texts: Texts) -> np.ndarray:

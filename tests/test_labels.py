@@ -202,3 +202,27 @@ def test_a_parent_that_always_has_a_child_brings_its_likeliest():
     scores, rule = np.array([[0.95, 0.45, 0.05, 0.0]]), Rule(np.full(4, 0.5), 0, 4)
     for rows, answer in (truth, [1, 1, 0, 0]), (np.vstack([truth, [1, 0, 0, 0]]), [1, 0, 0, 0]):
         assert rule.choose(scores, FRUIT.learnt_from(Targets.of(rows))).tolist() == [answer]
+
+
+TOPIC_TEXTS = [f"{words} {n}" for n in range(30) for words in ("tennis", "golf club", "bank loan")]
+
+
+def test_a_single_name_is_the_most_specific_one():
+    names = ["sport##tennis", "sport##golf", "money##bank"] * 30
+    model = TextClassifier("linear").fit(TOPIC_TEXTS, names)
+    assert model.predict(TOPIC_TEXTS).tolist() == names
+
+
+def test_a_bare_matrix_has_the_taxonomys_labels_in_order():
+    matrix, names = np.tile(np.eye(3, dtype=int), (30, 1)), ["tennis", "golf", "bank"]
+    model = TextClassifier("linear", taxonomy=names).fit(TOPIC_TEXTS, matrix)
+    assert model.classes_.tolist() == names
+    assert np.array_equal(model.predict(TOPIC_TEXTS), matrix)
+    with pytest.raises(InputError, match="2 labels, but the matrix has 3 columns"):
+        TextClassifier("linear", taxonomy=names[:2]).fit(TOPIC_TEXTS, matrix)
+
+
+def test_numbers_are_the_labels_that_a_taxonomy_spells_so():
+    taxonomy = Taxonomy(["0", "1", "2"], descriptions={"2": "banks"})
+    model = TextClassifier("linear", taxonomy=taxonomy).fit(TOPIC_TEXTS, [0, 1, 2] * 30)
+    assert model.classes_.tolist() == model.predict(TOPIC_TEXTS[:3]).tolist() == [0, 1, 2]

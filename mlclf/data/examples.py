@@ -49,7 +49,7 @@ class Examples(NamedTuple):
 
     def to_learn(self, taxonomy: Taxonomy) -> tuple[Taxonomy, Targets]:
         """The taxonomy with the labels that it lacks, and the targets under that."""
-        targets = self._read(None, False, taxonomy)
+        taxonomy, targets = _matched(taxonomy, self._read(None, False, taxonomy))
         taxonomy = taxonomy.including(list(map(taxonomy.spelt, targets.classes)))
         placed = targets.under(taxonomy.names, taxonomy.aliases)
         targets = self._completed(placed, targets, taxonomy)
@@ -87,6 +87,29 @@ class Examples(NamedTuple):
             if origin := data.origins and data.origins[error.row]:
                 raise InputError(f"{origin[0]}, line {origin[1]}: the row {error.fault}") from None
             raise InputError(str(error)) from None
+
+
+def _matched(taxonomy: Taxonomy, targets: Targets) -> tuple[Taxonomy, Targets]:
+    """Labels given as numbers are those that the taxonomy spells so.
+
+    If it spells none, then a matrix with no column names has the taxonomy's labels, in order.
+    """
+    numbers = {as_text(label): label for label in targets.classes if not isinstance(label, str)}
+    names, columns = taxonomy.names, len(targets.classes)
+    if not (names and numbers):
+        return taxonomy, targets
+    is_bare = targets.form in ("matrix", "sparse") and targets.classes == list(range(columns))
+    if is_bare and numbers.keys().isdisjoint([*map(as_text, names), *taxonomy.aliases]):
+        if columns != len(names):
+            raise InputError(
+                f"The taxonomy has {len(names)} labels, but the matrix has {columns} columns. "
+                "Give a DataFrame that names them."
+            )
+        return taxonomy, replace(targets, classes=list(names))
+    aliased = set(taxonomy.aliases.values())  # these stay as their aliases spell them
+    names = [name if name in aliased else numbers.get(as_text(name), name) for name in names]
+    classes = [as_text(own) if as_text(own) in aliased else own for own in targets.classes]
+    return replace(taxonomy, names=names), replace(targets, classes=classes)
 
 
 def _asked_cells(asked: list[Labels | None], classes: list[Any], taxonomy: Taxonomy) -> np.ndarray:

@@ -95,6 +95,11 @@ class Taxonomy:
         """The name that a label goes by, which may be what it is an alias of."""
         return self.aliases.get(str(name), name)
 
+    def most_specific(self, names: list[Any]) -> list[Any]:
+        """These labels, less those that are the parent of another."""
+        parents = {self.parents.get(str(name)) for name in names}
+        return [name for name in names if str(name) not in parents]
+
     @cached_property
     def levels(self) -> np.ndarray:
         """Each label's depth, from 1 for one with no parent."""
