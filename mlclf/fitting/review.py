@@ -58,7 +58,7 @@ def tune_review(
     # An empty answer gives no label, so no precision counts it. It is right if no label applies.
     empty = known & ~chosen.any(axis=1)
     right = np.diff(targets.truth.indptr)[empty] == 0
-    precision = wanted or min(old.label_precision.values())
+    precision = wanted or min(old.label_precision.values(), default=0.0)
     empty_below = least_confidence(sure[empty], right, weights[empty], precision, strict=False)
     review = replace(review, empty_below=empty_below)
     answered = known & ~review.unsure(scores, chosen, model.classes)

@@ -112,3 +112,8 @@ def test_the_baseline_holds_no_chain_of_a_passage(train_data, copies):
     corpus = Corpus([*train_data.texts, *(f"{n} {secret}" for n in range(copies))], TextSettings())
     pairs = Familiarity.learn(corpus, min_count=1).pairs.vocabulary
     assert np.count_nonzero(pairs.encode(corpus.like([secret])).ids) <= 2
+
+
+def test_a_rule_with_no_precision_left_only_guards(model, test_data, off_topic):
+    assert mlclf.retune(model, test_data, label_precision={})["answered_share"] > 0.9
+    assert model.answer(off_topic).review.all()
