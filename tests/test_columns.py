@@ -129,3 +129,11 @@ def test_the_commands_remember_the_columns(mlclf_cli, tmp_path, monkeypatch):
     for arguments, message in (["short.csv"], "lacks 'channel'"), (one[:2], "--cell channel="):
         code, _, error = mlclf_cli("predict", "m", *arguments)
         assert code == 2 and message in error
+
+
+@pytest.mark.parametrize("size", [3000, 5000, 8000])
+def test_the_wide_path_keeps_to_its_size_beside_a_column_of_many_values(train_data, size):
+    ids = [f"c{row % 300}" for row in range(len(train_data))]
+    frame = pd.DataFrame({"text": train_data.texts, "id": ids})
+    model = TextClassifier("linear", wide_size=size, folds=1).fit(frame, train_data.labels)
+    assert model.model_.scorers[0].size < size + 1500  # the column's mean row is extra

@@ -18,18 +18,24 @@ class Budget(NamedTuple):
     def holds(self, weights: sparse.csr_array) -> bool:
         return weights.nnz * self._each_weight + weights.shape[0] * self._each_term <= self.size
 
-    def best_terms(self, weights: sparse.csr_array, x: sparse.csr_array) -> np.ndarray:
-        """True for the terms of the most useful weights that fit. A term's first pays for it."""
+    def best_terms(self, weights: sparse.csr_array, x: sparse.csr_array, free: int) -> np.ndarray:
+        """True for the terms of the most useful weights that fit. A term's first pays for it.
+
+        Only the first `free` terms can go. The rest, of feature columns, are paid for beforehand.
+        """
         entries, order = _by_use(weights, x)
         terms = entries.row[order]
         costs = np.full(len(order), self._each_weight)
-        costs[np.unique(terms, return_index=True)[1]] += self._each_term
-        return np.bincount(terms[costs.cumsum() <= self.size], minlength=entries.shape[0]) > 0
+        distinct, firsts = np.unique(terms, return_index=True)
+        costs[firsts[distinct < free]] += self._each_term
+        room = self.size - (entries.shape[0] - free) * self._each_term
+        return np.bincount(terms[costs.cumsum() <= room], minlength=entries.shape[0]) > 0
 
     def best_weights(self, weights: sparse.csr_array, x: sparse.csr_array) -> sparse.csr_array:
         """The most useful that fit beside all of its terms, and the intercepts."""
         entries, order = _by_use(weights, x)
-        kept = order[: int((self.size - entries.shape[0] * self._each_term) // self._each_weight)]
+        room = max(self.size - entries.shape[0] * self._each_term, 0)
+        kept = order[: int(room // self._each_weight)]
         cells = entries.data[kept], (entries.row[kept], entries.col[kept])
         return sparse.vstack([sparse.csr_array(cells, entries.shape), weights[-1:]], format="csr")
 

@@ -46,7 +46,7 @@ class SvmSpec(NgramSpec):
         size = Budget(self.svm.wide_size or math.inf, self.precision, weights.shape[1])
         if not size.holds(weights):
             # The terms that stay are solved again, to make up for those that go.
-            tfidf = tfidf.only(size.best_terms(weights, x))
+            tfidf = tfidf.only(size.best_terms(weights, x, len(tfidf.idf)))
             x, weights = self._solve(tfidf, task)
             weights = size.best_weights(weights, x)
         return Fitted(TfidfScorer.of(tfidf, weights, self.precision), self)
