@@ -16,6 +16,7 @@ from mlclf.text.vocabulary import Vocabulary
 
 # Neither view needs a segmenter. Pairs tell topics apart; single terms only help to name new words.
 MOST_TERMS = {"chars": 4_000, "char_pairs": 12_000}
+LEXICON_BYTES = 6 * sum(MOST_TERMS.values())  # at the most: a key and a count for each term
 _MOST_TEXTS, _MOST_CHARACTERS = 10_000, 3_000_000
 _QUANTILES = 400
 _TERMS_WEIGHT = 1.5  # against that of the length, which on-topic texts vary more
@@ -29,9 +30,9 @@ class Lexicon:
     counts: np.ndarray  # [ids]; 0 for the unknown term
 
     @classmethod
-    def learn(cls, corpus: Corpus, view: str, min_count: int) -> Self:
+    def learn(cls, corpus: Corpus, view: str, min_count: int, share: float = 1) -> Self:
         vocabulary = Vocabulary.learn(corpus, view, max(min_count, 2))
-        counts, most = vocabulary.holders(corpus), MOST_TERMS[view]
+        counts, most = vocabulary.holders(corpus), int(share * MOST_TERMS[view])
         # Terms that tie stay or go together, so that a count alone says whether one is kept.
         kept = counts > (counts[most] if len(counts) > most else 0)
         return cls(vocabulary.only(kept), np.append(0, counts[kept]).astype(np.uint16))
@@ -56,11 +57,12 @@ class Familiarity:
     quantiles: np.ndarray  # [3, quantiles] of their commonness, length and log-rank
 
     @classmethod
-    def learn(cls, corpus: Corpus, min_count: int = 2, seed: int = 0) -> Self:
+    def learn(cls, corpus: Corpus, min_count: int = 2, seed: int = 0, share: float = 1) -> Self:
+        """It keeps this share of the usual number of terms."""
         fitting = len(corpus) * _MOST_CHARACTERS // (1 + sum(map(len, corpus.texts)))
         rows = corpus.sample_rows(seed, min(max(fitting, _QUANTILES), _MOST_TEXTS))
         corpus = corpus if len(rows) == len(corpus) else corpus.take(rows)
-        singles, pairs = (Lexicon.learn(corpus, view, min_count) for view in MOST_TERMS)
+        singles, pairs = (Lexicon.learn(corpus, view, min_count, share) for view in MOST_TERMS)
         # A training text is measured by the others alone, as a new text would be.
         others = np.where(pairs.counts > pairs.least, pairs.counts - 1.0, 0)
         measures = _measures(pairs.vocabulary, np.log1p(others, dtype=np.float32), corpus)

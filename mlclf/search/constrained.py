@@ -17,6 +17,7 @@ from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec
 from mlclf.fitting.recipe import recipe
 from mlclf.inference import storage
+from mlclf.inference.baseline import LEXICON_BYTES, Familiarity
 from mlclf.inference.model import Model
 from mlclf.search import spaces, trials
 from mlclf.search.job import Deadline, Job
@@ -27,6 +28,7 @@ from optimizers import InfeasibleError, Result, Trial
 
 _TIMED_TEXTS = 2000
 _ROOM_TRIES = 3
+_BASELINE_SHARE = 0.1  # of a limit on size, at the most, for the terms that the baseline counts
 _OVERHEAD, _EACH_LABEL, _EACH_ROW = 16_000, 40, 4  # about the bytes that are no member's
 
 
@@ -45,6 +47,10 @@ class Objective:
         self.candidates: dict[int, Candidate] = {}  # by trial, of those that may yet be kept
         corpus = job.task.train.corpus
         self._timed_texts = corpus.take(corpus.sample_rows(job.seed, _TIMED_TEXTS)).texts
+        self._familiarity = None  # a smaller one, where the usual would crowd out the weights
+        if (room := _BASELINE_SHARE * (job.options.limits.max_size or math.inf)) < LEXICON_BYTES:
+            least = job.settings().selection.min_count
+            self._familiarity = Familiarity.learn(corpus, least, job.seed, room / LEXICON_BYTES)
 
     def __call__(self, params: dict[str, Any], trial: Trial) -> float | tuple[float, ...]:
         monitor = Deadline(self.deadline.moment)
@@ -68,14 +74,18 @@ class Objective:
             members = [member_of(_with_room(spec, wide_size)) for spec in specs]
             members = cascade.worth_keeping(members, job.validation, settings)
             model = pipeline.cascaded(members, job.validation, settings)
-            return replace(model, settings=model.settings | {"wide_size": wide_size}), members
+            if model.baseline and self._familiarity:
+                model.baseline = replace(model.baseline, familiarity=self._familiarity)
+            chosen = {"wide_size": wide_size} if wide_size else {}
+            return replace(model, settings=model.settings | chosen), members
 
-        room = settings.svm.wide_size
-        if (limit := job.options.limits.max_size) and "wide_size" not in job.given:
-            others = (member_of(spec).scorer for spec in specs if not isinstance(spec, SvmSpec))
+        room, limit = settings.svm.wide_size, job.options.limits.max_size
+        others = [spec for spec in specs if not isinstance(spec, SvmSpec)]
+        if limit and "wide_size" not in job.given and others != specs:
             rows, labels = job.task.train.targets.values.shape
             left = limit - _OVERHEAD - _EACH_LABEL * labels - _EACH_ROW * rows
-            room = max(1, min(room or limit, left - sum(scorer.size for scorer in others)))
+            taken = sum(member_of(spec).scorer.size for spec in others)
+            room = max(1, min(room or limit, left - taken))
         return self._fitted_in(room, build)
 
     def refit(self, candidate: Candidate, deadline: Deadline) -> Candidate:

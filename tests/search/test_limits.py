@@ -1,6 +1,8 @@
 import csv
 import itertools
+import tomllib
 
+import numpy as np
 import pytest
 
 import mlclf
@@ -75,3 +77,20 @@ def test_each_model_of_the_front_loads_and_none_beats_another(train_data, tmp_pa
 def test_a_bad_limit_is_refused(train_data, tmp_path, options):
     with pytest.raises(InputError):
         search(train_data, None, tmp_path, Options(**options))
+
+
+def test_a_model_with_no_wide_path_can_be_trained_from_best_toml(train_data, tmp_path):
+    search(train_data, None, tmp_path, Options(trials=1, max_size="100kB"), model="centroid")
+    best = tomllib.loads((tmp_path / "best.toml").read_text())
+    assert mlclf.make_classifier(**best).model == "centroid"
+    assert "wide_size" not in mlclf.load(tmp_path).model_.settings
+
+
+def test_the_baseline_leaves_the_room_to_the_weights(tmp_path):
+    random, letters = np.random.default_rng(0), [chr(0x4E00 + n) for n in range(80)]
+    texts = ["".join(random.choice(letters, 40)) for _ in range(800)]  # many common pairs
+    labels = ["yes" if letters[0] in text else "no" for text in texts]
+    options = Options(trials=1, max_size="40kB")
+    found = search(texts, labels, tmp_path / "m", options, model="linear", folds=1).classifier
+    assert saved_size(found, tmp_path / "copy") <= 40_000
+    assert found.model_.scorers[0].size > 10_000
