@@ -59,7 +59,7 @@ def train(model: str, given: Given, examples: Examples, dev: Examples | None = N
         )
     task, settings = _task_and_settings(model, given, examples)
     log.info(f"{len(task.taxonomy.names):,} labels, known by name alone. {UNCALIBRATED}")
-    named = _model(task, settings, *zero_shot.fit(task, settings), validation_score=0.0)
+    named = _model(task, settings, *zero_shot.fit(task, settings))
     if task.unlabelled:
         named.baseline = named.baseline_on(task.unlabelled, settings.selection.min_count)
     return replace(named, calibrated=False)
@@ -105,23 +105,26 @@ def assemble(members: Sequence[Member], held: Validation, settings: Settings) ->
     """Mix the members and tune the thresholds, on the held-out rows."""
     task, targets, logits = held.task, held.held_out.targets, [own.logits for own in members]
     calibration, rule = tuning.tune(logits, targets, task, settings.decisions)
-    scores = calibration.probabilities(logits)
-    chosen = rule.choose(scores, task.taxonomy)
-    score = metrics.score(settings.decisions.metric, targets, chosen)
-    model = _model(task, settings, [member.scorer for member in members], calibration, rule, score)
-    model.baseline = Baseline.of(task.familiarity(settings.selection.min_count), scores, chosen)
-    return model
+    model = _model(task, settings, [member.scorer for member in members], calibration, rule)
+    return measured(model, members, held, settings)
 
 
 def cascaded(members: Sequence[Member], held: Validation, settings: Settings) -> Model:
     """The same, with its slow members behind a cascade, and the score that it then has."""
     model = assemble(members, held, settings)
     model.cascade = cascade.gate(members, held, settings)
-    if model.cascade:
-        scores = _scores(members, slice(None), model.calibration, model.cascade)
-        chosen, targets = model.rule.choose(scores, model.taxonomy), held.held_out.targets
-        model.validation_score = metrics.score(settings.decisions.metric, targets, chosen)
-    return model
+    return measured(model, members, held, settings) if model.cascade else model
+
+
+def measured(
+    model: Model, members: Sequence[Member], held: Validation, settings: Settings
+) -> Model:
+    """With the score and the baseline of the answers that it now gives to the held-out rows."""
+    scores = _scores(members, slice(None), model.calibration, model.cascade)
+    chosen = model.rule.choose(scores, model.taxonomy)
+    score = metrics.score(settings.decisions.metric, held.held_out.targets, chosen)
+    baseline = Baseline.of(held.task.familiarity(settings.selection.min_count), scores, chosen)
+    return replace(model, validation_score=score, baseline=baseline)
 
 
 def estimate(members: Sequence[Member], held: Validation, settings: Settings) -> float | None:
@@ -220,7 +223,6 @@ def _model(
     scorers: list[Scorer],
     calibration: Calibration,
     rule: Rule,
-    validation_score: float,
 ) -> Model:
     corpus, targets = (task.labelled or task).train
     return Model(
@@ -234,7 +236,7 @@ def _model(
         scorers=scorers,
         calibration=calibration,
         rule=rule,
-        validation_score=validation_score,
+        validation_score=0.0,
         training_rows=np.unique(row_hashes(corpus)),
         layout=task.layout,
     )

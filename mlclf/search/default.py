@@ -48,6 +48,7 @@ def run(job: Job, space: Space, journal: Journal) -> tuple[Model, list[Member], 
         job.interrupt()
     model, trained = _without_idle(model, trained)
     model.cascade = cascade.gate(trained, job.validation, settings)
+    model = pipeline.measured(model, trained, job.validation, settings)
     log.info(f"Mixed {len(trained)} members. {pipeline.describe_score(model, job.validation)}")
     return model, trained, result
 

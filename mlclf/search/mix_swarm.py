@@ -22,7 +22,8 @@ _CANDIDATES = 12  # labels of each text that may change sides
 def tune_mix(model: Model, logits: list[np.ndarray], targets: Targets, seed: int) -> Model:
     """The model with a better mix, or the same one if no gain holds up."""
     texts = np.random.default_rng(seed).permutation(len(targets))
-    if len(texts) < 4 * _CANDIDATES:
+    # The swarm sees a few labels of each text, among which a taxonomy's rules cannot be applied.
+    if len(texts) < 4 * _CANDIDATES or model.taxonomy.parents or model.taxonomy.groups:
         return model
     halves = [
         Mixer(model, [own[half] for own in logits], targets.take(half), seed)

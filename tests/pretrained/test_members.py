@@ -207,3 +207,17 @@ def test_larger_files_get_less_of_the_encoder():
         chosen(500, encoder_depth=13)
     with pytest.raises(InputError, match="needs an encoder"):
         chosen(500, vectors="pretrained", pretrained="none")
+
+
+@pytest.mark.parametrize("searched", [False, True])
+def test_the_baseline_is_of_the_cascades_own_answers(checkpoint, rows, tmp_path, searched):
+    train, dev = rows(80, seed=0), rows(100, seed=1)
+    given = {"pretrained": checkpoint, "min_gain": 0, "encoder_share": 0.3, "ensemble": 0}
+    if searched:
+        classifier = search(*train, tmp_path, Options(trials=1), dev=dev, **given).classifier
+    else:
+        classifier = mlclf.TextClassifier(**given).fit(*train, dev=dev)
+    model, tops = classifier.model_, np.sort(classifier.predict_proba(dev[0]).max(axis=1))
+    assert model.cascade is not None
+    np.testing.assert_allclose(model.baseline.top_scores, tops, atol=1e-3)
+    assert model.validation_score == pytest.approx(classifier.score(*dev))

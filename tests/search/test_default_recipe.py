@@ -4,6 +4,7 @@ import logging
 import re
 import shutil
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -166,6 +167,8 @@ def test_the_mixing_swarm_mends_a_bad_mix_and_leaves_a_perfect_one(prepare):
     mended = mix_swarm.tune_mix(model, [good, noise], targets, 0)
     assert mended.calibration.weights[0] > 2 * mended.calibration.weights[1]
     assert mix_swarm.tune_mix(model, [9 * good, good], targets, 0) is model
+    model.taxonomy = replace(model.taxonomy, parents={model.classes[0]: model.classes[1]})
+    assert mix_swarm.tune_mix(model, [good, noise], targets, 0) is model
 
 
 def test_a_released_search_resumes_with_all_its_trials(run, tmp_path):
