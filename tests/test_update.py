@@ -160,3 +160,12 @@ def test_a_column_is_kept_and_can_decide_a_new_label():
         [{"text": "why is my order late again today", "shop": shop} for shop in "acd"]
     )
     assert list(map(sorted, answers)) == [["late"], ["late", "shop c"], ["late", "shop d"]]
+
+
+def test_single_names_stay_so_until_a_row_has_two():
+    texts = [f"{word} {n}" for n in range(30) for word in ("tennis", "golf")]
+    names, later = ["sport##tennis", "sport##golf"] * 30, [f"{text} again" for text in texts]
+    model = TextClassifier("linear").fit(texts, names)
+    assert mlclf.update(model, later, names).predict(texts).tolist() == names
+    both = mlclf.update(model, [*later, "tennis golf"], [*([name] for name in names), names[:2]])
+    assert set(both.predict(texts)[0]) == {"sport", "sport##tennis"}

@@ -3,15 +3,14 @@
 import logging
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mlclf.data import Dataset, Layout
-from mlclf.data.examples import Examples
+from mlclf.data.examples import Examples, as_dataset
 from mlclf.data.labels import as_text
-from mlclf.data.targets import Targets
+from mlclf.data.targets import Form, Targets
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.errors import InputError
 from mlclf.fitting import amending, configuration, pipeline, validation
@@ -57,7 +56,7 @@ def update(
         _check_amendable(model, {"model": name, **changed}, merges=old < len(renamed))
         log.info(f"Without its old rows, the model is amended: {_news(targets, is_old, old)}.")
         trained = _amended(replace(model, review=review), given, examples, dev)
-    return replace(trained, form=model.form if model.form != "names" else _form(trained))
+    return replace(trained, form=_form(model.form, taxonomy, examples.texts, targets))
 
 
 def _amended(model: Model, given: Given, examples: Examples, dev: Examples | None) -> Model:
@@ -146,9 +145,12 @@ def _renamed(by_label: dict[str, float], taxonomy: Taxonomy) -> dict[str, float]
     return {taxonomy.spelt(label): value for label, value in by_label.items()}
 
 
-def _form(model: Model) -> Any:
-    """A single name can no longer hold an answer of several labels."""
-    return "names" if model.rule.most == 1 else "lists"
+def _form(old: Form, taxonomy: Taxonomy, texts: list[str], targets: Targets) -> Form:
+    """A single name can stand for its parents, but cannot hold an answer of several labels."""
+    if old != "names":
+        return old
+    rows = set(as_dataset(texts, targets).labels)
+    return "lists" if any(taxonomy.most_specific(list(row))[1:] for row in rows) else "names"
 
 
 def _news(targets: Targets, is_old: np.ndarray, old: int) -> str:
