@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from mlclf.cli.app import command
 from mlclf.cli.reading import Reading
+from mlclf.errors import listed
 
 SHOWN_LABELS = 30
 
@@ -65,5 +66,4 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-    return (", ".join(names[:10]) or "(none)") + more
+    return listed(names, 10) or "(none)"

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlclf.data.examples import Examples
 from mlclf.data.targets import Targets
+from mlclf.errors import listed
 from mlclf.evaluation.metrics import Tally
 from mlclf.inference.model import Model
 from mlclf.text.notes import note_unread
@@ -45,8 +46,7 @@ def targets_for(model: Model, examples: Examples) -> Targets:
     """The true labels in the model's columns, then those that it never saw."""
     targets = examples.targets(model.taxonomy, keep_unseen=True)
     if unseen := [str(name) for name in targets.classes[len(model.classes) :]]:
-        shown = ", ".join(unseen[:20]) + (f" and {len(unseen) - 20} more" if unseen[20:] else "")
-        log.info(f"Training never saw these labels, so they count as missed: {shown}.")
+        log.info(f"Training never saw these labels, so they count as missed: {listed(unseen)}.")
     return targets
 
 

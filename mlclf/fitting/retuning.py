@@ -8,7 +8,7 @@ import numpy as np
 
 from mlclf.data.examples import Examples
 from mlclf.data.targets import Targets
-from mlclf.errors import InputError
+from mlclf.errors import InputError, listed
 from mlclf.evaluation import metrics
 from mlclf.evaluation.evaluate import targets_for
 from mlclf.fitting import thresholds
@@ -94,7 +94,7 @@ def _by_label(given: Any) -> dict[str, float]:
 
 def _note_unreached(review: Review) -> None:
     if names := [name for name, least in review.label_below.items() if least == NEVER]:
-        shown = ", ".join(names[:20]) + (f" and {len(names) - 20} more" if names[20:] else "")
+        shown = listed(names)
         log.info(f"These labels always go to review, having too few right answers here: {shown}.")
 
 

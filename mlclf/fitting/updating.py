@@ -12,7 +12,7 @@ from mlclf.data.examples import Examples, as_dataset
 from mlclf.data.labels import as_text
 from mlclf.data.targets import Form, Targets
 from mlclf.data.taxonomy import Taxonomy
-from mlclf.errors import InputError
+from mlclf.errors import InputError, listed
 from mlclf.fitting import amending, configuration, pipeline, validation
 from mlclf.fitting.configuration import Given
 from mlclf.fitting.prevalence import representative_weights
@@ -155,7 +155,6 @@ def _form(old: Form, taxonomy: Taxonomy, texts: list[str], targets: Targets) -> 
 
 def _news(targets: Targets, is_old: np.ndarray, old: int) -> str:
     new = list(map(str, targets.classes[old:]))
-    shown = ", ".join(new[:20]) + (f" and {len(new) - 20} more" if new[20:] else "")
     return f"{np.sum(~is_old):,} new rows, and " + (
-        f"the new labels {shown}" if new else "no new label"
+        f"the new labels {listed(new)}" if new else "no new label"
     )
