@@ -19,7 +19,7 @@ from mlclf.cli.options import parse_assignments
 from mlclf.data import Dataset, write_rows
 from mlclf.inference.decisions import Review
 from mlclf.inference.model import Answers
-from mlclf.labelling.monitor import Monitor
+from mlclf.labelling.drift import DriftMonitor
 
 CHINESE = "crosswoz_user_acts", "duee_events", "thucnews_titles", "cail2019_divorce", "baidu_exam"
 ENGLISH = "goemotions", "reuters21578", "cooking_stackexchange"
@@ -97,7 +97,7 @@ def drift(name: str, settings: Settings) -> list[float]:
     random = np.random.default_rng(0)
 
     def alarm(sizes: dict[str, int]) -> bool:
-        monitor = Monitor(model)
+        monitor = DriftMonitor(model)
         for own, size in sizes.items():
             rows, whole = random.choice(len(texts[own]), size, replace=False), answers[own]
             flags = whole.unknown[rows], None, whole.cut[rows]

@@ -11,7 +11,7 @@ from mlclf.cli.reading import Reading
 from mlclf.cli.tables import print_json, print_table
 
 if TYPE_CHECKING:
-    from mlclf.labelling.monitor import Drift
+    from mlclf.labelling.drift import Drift
 
 _SHOWN_LABELS = 10
 
@@ -31,7 +31,7 @@ def drift(
     """Compare new texts with those of training. Exits with 1 if the model needs retraining."""
     from mlclf.data import read_texts
     from mlclf.inference import storage
-    from mlclf.labelling.monitor import find_drift
+    from mlclf.labelling.drift import find_drift
 
     trained, _ = storage.load(model)
     options = reading.like(trained.layout)

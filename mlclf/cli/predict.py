@@ -48,7 +48,7 @@ def predict(
     from mlclf.data.writers import ROW_SUFFIXES
     from mlclf.inference import storage
     from mlclf.inference.predictions import check_answers_output, write_predictions
-    from mlclf.labelling.monitor import Monitor
+    from mlclf.labelling.drift import DriftMonitor
 
     file, *more = files or [""]
     if text and file:
@@ -76,7 +76,7 @@ def predict(
         table.features = {name: name for name in table.columns[1:]}
     else:
         table, columns = open_texts(file or "-", reading.like(trained.layout))
-    monitor = Monitor(trained) if trained.baseline and not text else None
+    monitor = DriftMonitor(trained) if trained.baseline and not text else None
     count = write_predictions(
         trained, table, columns, output, top, inputs, monitor.add if monitor else None
     )

@@ -2,7 +2,7 @@
 
 from mlclf.classifier import TextClassifier, trained
 from mlclf.data.examples import Texts, as_texts
-from mlclf.labelling.monitor import Drift, find_drift
+from mlclf.labelling.drift import Drift, find_drift
 from mlclf.labelling.suggestions import Suggestion, find_suggestions
 
 

@@ -8,7 +8,6 @@ import pytest
 import mlclf
 from mlclf.data import write_rows
 from mlclf.data.sample import TEST, TRAIN
-from mlclf.labelling import monitor
 
 RELEASED = Path(__file__).parent.parent / "released"
 
@@ -62,7 +61,7 @@ def test_blank_and_few_texts_raise_no_alarm(model, test_data, off_topic):
 
 
 def test_a_long_sorted_file_is_sampled_from_end_to_end(model, test_data, off_topic, monkeypatch):
-    monkeypatch.setattr(monitor, "_SAMPLE", 200)
+    monkeypatch.setattr("mlclf.labelling.drift._SAMPLE", 200)
     monkeypatch.setattr("mlclf.inference.model.CHUNK_TEXTS", 100)
     found = mlclf.drift(model, test_data.texts * 4 + off_topic * 10)
     assert found.unfamiliar.now == pytest.approx(0.5, abs=0.1)

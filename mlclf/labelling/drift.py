@@ -47,7 +47,7 @@ class Drift:
         return f"Of {self.texts:,} texts, {self.unfamiliar} are unfamiliar{review}. {self.verdict}"
 
 
-class Monitor:
+class DriftMonitor:
     """Running totals over a model's answers, and a bounded random sample of their texts."""
 
     def __init__(self, model: Model) -> None:
@@ -125,7 +125,7 @@ def find_drift(model: Model, texts: Sequence[str], reference: Sequence[str] | No
         model = _with_baseline(model, [text for text in reference if text.strip()])
         # A model is too sure of its training texts, and one of format 1 cannot tell them.
         confidence = bool(len(model.training_rows)) and model.trained_on(reference).mean() < 0.1
-    monitor = Monitor(model)
+    monitor = DriftMonitor(model)
     for chunk in model.chunks(texts, len):
         monitor.add(chunk, model.answer(chunk))
     return monitor.report(confidence=confidence)
