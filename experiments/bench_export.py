@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", nargs="+", default=SETS)
     parser.add_argument("--out", type=Path, default=RUNS / "export", help="resumes what is there")
-    parser.add_argument("--sources", help="saved default models, as a path with {} for a set")
+    parser.add_argument("--sources", help="saved models, as a path with {} for a set")
     parser.add_argument("--beside", nargs=2, metavar=("CHECKOUT", "MODELS"), help="for start-up")
     arguments = parser.parse_args()
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
@@ -97,7 +97,7 @@ def main() -> None:
         splits, whole, small = load(name), arguments.out / name, arguments.out / f"{name}-1MB"
         source = Path(arguments.sources.format(name) if arguments.sources else f"{whole}-source")
         if not source.exists():
-            mlclf.TextClassifier().fit(splits.train, dev=splits.dev).save(source)
+            mlclf.TextClassifier(pretrained="none").fit(splits.train, dev=splits.dev).save(source)
         free = ledger.get((name, "free"), accuracy, source, splits, whole, None)
         held = ledger.get((name, "1MB"), accuracy, source, splits, small, "1MB")
         scores[name] = [*free.values(), *list(held.values())[1:], peer.get(name, np.nan)]
