@@ -71,5 +71,6 @@ def _report(result: Result, metric: str) -> None:
     outcome = f"{metric} {value:.4f}" if trial.state == "complete" else "stopped early"
     if "size" in trial.data:
         outcome += f" ({Cost(trial.data['size'], trial.data['speed'])})"
-    so_far = f"best {best:.4f}" if len(result.front) else "none within the limits yet"
+    within = len(result.front) or (result.best_trial and result.best_trial.feasible)
+    so_far = f"best {best:.4f}" if within else "none within the limits yet"
     log.info(f"Trial {trial.number}: {outcome} in {trial.seconds:.1f} s; {so_far}.")

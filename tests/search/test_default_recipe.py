@@ -41,7 +41,8 @@ def test_it_starts_from_the_defaults_and_never_varies_what_was_given(run, train_
 
 def test_training_from_best_toml_gives_the_best_trials_score(mlclf_cli, tmp_path):
     quick = "--set", "dim=8", "--set", "epochs=2"
-    assert mlclf_cli("search", TRAIN, "--dev", TEST, "-o", tmp_path, "--trials", 4, *quick)[0] == 0
+    code, _, said = mlclf_cli("search", TRAIN, "--dev", TEST, "-o", tmp_path, "--trials", 4, *quick)
+    assert code == 0 and "; best 0." in said and "within the limits" not in said
     with (tmp_path / "trials.csv").open() as file:
         best = max(float(row["micro_f1"]) for row in csv.DictReader(file))
     mlclf_cli(
