@@ -81,6 +81,27 @@ def test_a_model_of_single_labels_stays_so_unless_the_rows_have_several(most):
     assert isinstance(after.predict(["invoice"])[0], str if most == 1 else list)
 
 
+def test_a_new_labels_rate_in_its_own_rows_is_not_expected_of_later_texts(old, tmp_path):
+    mlclf.update(old, rows([*OLD, "invoice", "invoice"], 120, 1)).save(tmp_path)
+    found = mlclf.drift(mlclf.load(tmp_path), rows(OLD, 300, 6).texts)
+    assert found.labels["invoice"].usual is None and not found.labels["invoice"].alarm
+    assert (
+        mlclf.drift(mlclf.update(old, NEW_ROWS, dev=TEST), TEST.texts).labels["invoice"].usual > 0.2
+    )
+
+
+def test_validation_texts_from_before_a_new_label_do_not_judge_it(old):
+    stale = Dataset(TEST.texts, [tuple(set(own) - {"invoice"}) for own in TEST.labels])
+    assert f1s(mlclf.update(old, NEW_ROWS, dev=stale), TEST)["invoice"] > 0.95
+
+
+def test_a_file_of_unlabelled_texts_may_be_gone(small, tmp_path):
+    write_rows(pool := tmp_path / "pool.csv", [{"text": text} for text in TEST.texts[:10]])
+    before = TextClassifier(**small, unlabelled=pool).fit(OLD_ROWS)
+    pool.unlink()
+    assert "invoice" in mlclf.update(before, Dataset.concatenate([OLD_ROWS, NEW_ROWS])).classes_
+
+
 def test_with_the_old_rows_it_trains_anew_and_they_do_not_judge_the_new_label():
     both = rows([*OLD, "invoice"], 150, 5)
     silent = Dataset(both.texts, [tuple(set(own) - {"invoice"}) for own in both.labels])

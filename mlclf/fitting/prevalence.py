@@ -29,7 +29,7 @@ def representative_weights(model: Model, rows: Part) -> np.ndarray:
     shares, later = truth.mean(axis=0), len(corpus) / (len(corpus) + len(model.training_rows))
     earlier = np.array([_share_among(old_rates, holds, own) for own in truth.T])
     pooled = later * shares + (1 - later) * earlier
-    ratios = np.minimum(pooled.clip(model.baseline.label_rates.mean()) / shares.clip(1e-9), 1)
+    ratios = np.minimum(pooled.clip(np.nanmean(model.baseline.label_rates)) / shares.clip(1e-9), 1)
     weights = np.where(truth, ratios, 1).min(axis=1)
     plain = ~truth.any(axis=1)  # these make up the weight that the others lose
     weights[plain] += (len(weights) - weights.sum()) / plain.sum()

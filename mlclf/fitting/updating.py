@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,7 @@ from mlclf.errors import InputError, listed
 from mlclf.fitting import amending, configuration, pipeline, validation
 from mlclf.fitting.configuration import Given
 from mlclf.fitting.prevalence import representative_weights
-from mlclf.fitting.task import Part, make_task
+from mlclf.fitting.task import Part, Task, make_task
 from mlclf.inference.decisions import DecisionSettings
 from mlclf.inference.model import Model, row_hashes
 from mlclf.settings import keys
@@ -51,6 +52,13 @@ def update(
 
     if _can_start_again(model, examples.texts, targets.first_labels(old)):
         log.info("These rows hold all that the model learnt from, or far more, so it trains anew.")
+        if (
+            (file := given.get("unlabelled"))
+            and "unlabelled" not in changed
+            and not Path(file).exists()
+        ):
+            log.info(f"Training without its unlabelled texts, since {file} is gone.")
+            del given["unlabelled"]
         trained = pipeline.fit(*pipeline.prepare(name, given, examples, dev), review)
     else:
         _check_amendable(model, {"model": name, **changed}, merges=old < len(renamed))
@@ -72,8 +80,26 @@ def _amended(model: Model, given: Given, examples: Examples, dev: Examples | Non
     stages = {key for stage in configuration.stages_of("linear") for key in keys(stage)}
     kept = {key: value for key, value in {**model.settings, **given}.items() if key in stages}
     settings = configuration.resolve("linear", kept, task.profile)
-    held = validation.given(task, dev) if dev else validation.split_off(task, 5)
-    return amending.amend(model, held, settings)
+    held = _held_out(task, dev, len(model.classes))
+    amended = amending.amend(model, held, settings)
+    if amended.baseline and held.split_off:
+        # Rows gathered for a new label do not show its usual rate, so `drift` must not expect one.
+        amended.baseline.label_rates[len(model.classes) :] = np.nan
+    return amended
+
+
+def _held_out(task: Task, dev: Examples | None, old: int) -> validation.Validation:
+    """Texts labelled before a new label existed would teach that it never applies."""
+    if dev:
+        held = validation.given(task, dev)
+        in_rows, in_dev = (
+            own.targets.truth.sum(axis=0)[old:] > 0 for own in (task.train, held.held_out)
+        )
+        if not (lacking := np.flatnonzero(in_rows & ~in_dev)).size:
+            return held
+        name = task.train.targets.classes[old + lacking[0]]
+        log.info(f"The validation texts are not used, since none has the new label {name!r}.")
+    return validation.split_off(task, 5)
 
 
 def _targets(examples: Examples, taxonomy: Taxonomy) -> tuple[Taxonomy, Targets]:

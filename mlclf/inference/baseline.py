@@ -84,7 +84,7 @@ class Familiarity:
 class Baseline:
     familiarity: Familiarity
     texts: int  # how many texts, which the model was not trained on, the rest comes from
-    label_rates: np.ndarray  # [labels] the share of them that it gave each label
+    label_rates: np.ndarray  # [labels] the share of them that it gave each; NaN if unknown
     top_scores: np.ndarray  # [quantiles] of their highest scores
 
     @classmethod

@@ -113,7 +113,8 @@ class DriftMonitor:
         changes = np.abs(now - usual)
         alarms = np.abs(effect(now, usual)) > max(_EFFECT, _LABEL_ERRORS * error)
         alarms &= (changes > _LABEL_POINTS) & (self.texts >= FEWEST_TEXTS)
-        shares = list(map(Share, now.tolist(), usual.tolist(), alarms.tolist()))
+        known = [None if np.isnan(rate) else rate for rate in usual.tolist()]
+        shares = list(map(Share, now.tolist(), known, alarms.tolist()))
         order = np.argsort(-changes, kind="stable")
         return {self.model.classes[label]: shares[label] for label in order}
 
