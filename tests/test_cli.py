@@ -95,6 +95,7 @@ def test_evaluate_and_compare_lead_with_the_verdict(mlclf_cli, model, train_data
     assert short.startswith(f"{figures['subset_accuracy']:.0%} of the 150 texts are fully right.")
     assert len(short.splitlines()) < 20
     assert all(row["label"] in whole for row in figures["per_label"])
+    assert "trained on 633 of these" in mlclf_cli("evaluate", model, TRAIN)[2]
 
     poor = tmp_path / "poor"
     mlclf.TextClassifier("centroid").fit(train_data.take(range(15))).save(poor)

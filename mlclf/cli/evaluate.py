@@ -13,6 +13,7 @@ from mlclf.cli.tables import FEW, print_json, print_table
 from mlclf.errors import InputError
 
 if TYPE_CHECKING:
+    from mlclf.inference.model import Model
     from mlclf.reports.findings import Findings
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ def evaluate(
             "Name its labels' column with --label-column."
         )
     found = Findings(classifier, examples_for(classifier.model_, data, None))
+    _note_training_texts(classifier.model_, data.texts)
     if report:
         write_findings(report, {model.resolve().name: found}, f"Evaluation on {Path(file).name}")
         log.info(f"Wrote {report}.")
@@ -59,6 +61,13 @@ def evaluate(
         _print_everything(dict(found.figures))
     else:
         _print_main(found)
+
+
+def _note_training_texts(model: "Model", texts: list[str]) -> None:
+    if not model.scorers:  # an export keeps no record of them
+        return
+    if seen := sum(int(model.trained_on(chunk).sum()) for chunk in model.chunks(texts, len)):
+        log.info(f"The model was trained on {seen:,} of these texts, which flatters its figures.")
 
 
 def _print_verdict(found: "Findings") -> None:

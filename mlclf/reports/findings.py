@@ -118,7 +118,7 @@ class Findings:
                     return f"given in place of {pair.missed}: label more of both, or merge them"
             if missed >= wrong:
                 return "mostly missed: add rows that have it"
-            return "mostly given wrongly: look for rows that lack it, with `mlclf audit`"
+            return "mostly given wrongly: add similar rows that do not have it"
 
         rows = [
             (self.names[column], int(missed[column]), int(wrong[column]))
