@@ -36,7 +36,8 @@ def review_target(
     if min_precision is not None:
         target = replace(target, min_precision=min_precision)
     if label_precision is not None:
-        target = replace(target, label_precision=_by_label(label_precision))
+        by_label = {model.taxonomy.spelt(n): own for n, own in _by_label(label_precision).items()}
+        target = replace(target, label_precision=by_label)
     check_target(target, model)
     return target
 

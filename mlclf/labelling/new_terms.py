@@ -29,7 +29,10 @@ def new_terms(familiarity: Familiarity, corpus: Corpus, count: int = 20) -> list
     words = vocabulary.spell(corpus)
     now = vocabulary.holders(corpus) / len(corpus)
     lexicons, spelt = (familiarity.singles, familiarity.pairs), corpus.like(words)
-    held = np.minimum(*(_most_holders(lexicon, spelt) for lexicon in lexicons))
+    by_singles, by_pairs = (_most_holders(lexicon, spelt) for lexicon in lexicons)
+    # A lexicon leaves out pairs that always come together, however common. Only a word of common
+    # characters, as in Chinese, has nothing else to be known by.
+    held = np.where(list(map(str.isascii, words)), by_singles, np.minimum(by_singles, by_pairs))
     usual = np.minimum(held / familiarity.texts, 1)
     surprise = effect(now, usual) / standard_error(len(corpus), familiarity.texts)
     new = (surprise > _ERRORS) & (now > _TIMES_COMMONER * usual)

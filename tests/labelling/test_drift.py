@@ -82,3 +82,11 @@ def test_a_model_with_no_baseline_takes_a_reference(mlclf_cli, folder, mixed):
         mlclf_cli("drift", RELEASED / folder, f, "--reference", TRAIN)[0] for f in (TEST, mixed)
     ]
     assert codes == [0, 1]
+
+
+def test_a_long_word_that_training_had_is_no_new_term():
+    things = ["tracking unavailable", "invoice downloaded", "refund requested"]
+    texts = [f"{things[n % 3]} item{n % 17} code{n % 13}" for n in range(120)]
+    model = mlclf.TextClassifier("linear").fit(texts, ["a", "b", "c"] * 40)
+    new = [f"{text} {'zebra' * (n % 2)}" for n, text in enumerate(texts)]
+    assert [found.term for found in mlclf.drift(model, new).new_terms] == ["zebra"]

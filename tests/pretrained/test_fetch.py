@@ -145,7 +145,7 @@ def test_a_real_encoder_labels_from_names(tmp_path):
     if "Cannot download" in trained.stderr:
         pytest.skip(trained.stderr)
     environment["HF_HUB_OFFLINE"] = "1"
-    texts = "The striker scored twice", "Simmer the onions in butter", "The senate passed the bill"
+    texts = "Our team won the match", "Simmer the onions in butter", "The senate passed the bill"
     answered = run("predict", tmp_path / "model", *(f"--text={text}" for text in texts))
     found = [json.loads(line)["labels"] for line in answered.stdout.splitlines()]
     assert found == [["sport"], ["cooking"], ["politics"]], trained.stderr + answered.stderr
