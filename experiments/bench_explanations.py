@@ -7,7 +7,7 @@ import numpy as np
 
 import mlclf
 from experiments.harness import load, markdown, present, timed
-from mlclf.explanation.records import Explanation, Reason, Span
+from mlclf.explanation.reasons import Explanation, Reason, Span
 
 TEXTS, SPANS, DRAWS = 200, 3, 10
 

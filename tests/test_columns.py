@@ -12,7 +12,7 @@ import mlclf
 from mlclf import InputError, TextClassifier
 from mlclf.data import ReadOptions, read_dataset
 from mlclf.data.row_text import RowText
-from mlclf.inference.columns import Column
+from mlclf.inference.column_terms import Column
 from mlclf.serving import create_app
 
 FEATURES = ReadOptions(feature_columns=("channel", "amount", "product"))

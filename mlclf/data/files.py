@@ -14,7 +14,7 @@ from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any
 
-from mlclf.data import limits
+from mlclf.data import input_limits
 from mlclf.errors import InputError
 
 BLOCK = 2**18
@@ -65,10 +65,14 @@ def _gunzip(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
 
 
 def check_unpacked_size(size: int, packed: int, name: str) -> None:
-    if size > limits.MAX_UNPACKED:
-        raise InputError(f"{name} unpacks to more than {limits.MAX_UNPACKED:,} bytes, the limit.")
-    if size > max(limits.ALWAYS_UNPACKED, limits.MAX_GROWTH * packed):
-        raise InputError(f"{name} unpacks to over {limits.MAX_GROWTH} times its size, the limit.")
+    if size > input_limits.MAX_UNPACKED:
+        raise InputError(
+            f"{name} unpacks to more than {input_limits.MAX_UNPACKED:,} bytes, the limit."
+        )
+    if size > max(input_limits.ALWAYS_UNPACKED, input_limits.MAX_GROWTH * packed):
+        raise InputError(
+            f"{name} unpacks to over {input_limits.MAX_GROWTH} times its size, the limit."
+        )
 
 
 class Decoder:
@@ -135,9 +139,9 @@ def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
             *lines, last = io.StringIO("".join(pending), newline="")
             yield from lines
             pending, size = [last], len(last)
-        if size > limits.MAX_LINE:
+        if size > input_limits.MAX_LINE:
             raise InputError(
-                f"{name} has a line of over {limits.MAX_LINE:,} characters, the limit."
+                f"{name} has a line of over {input_limits.MAX_LINE:,} characters, the limit."
             )
     yield from io.StringIO("".join(pending), newline="")
 

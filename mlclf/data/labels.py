@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from mlclf.data import limits
+from mlclf.data import input_limits
 from mlclf.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,9 +51,9 @@ def printable(text: str) -> str:
 
 
 def check_label_count(count: int) -> None:
-    if count > limits.MAX_LABELS:
+    if count > input_limits.MAX_LABELS:
         raise InputError(
-            f"There are {count:,} distinct labels, and the limit is {limits.MAX_LABELS:,}. "
+            f"There are {count:,} distinct labels, and the limit is {input_limits.MAX_LABELS:,}. "
             "Is the label column the right one?"
         )
 

@@ -2,7 +2,7 @@
 
 from mlclf.explanation.explaining import explain, stream_explanations
 from mlclf.explanation.keywords import Keyword, Keywords
-from mlclf.explanation.records import ColumnPart, Explanation, Reason, Span
+from mlclf.explanation.reasons import ColumnPart, Explanation, Reason, Span
 
 __all__ = [
     "ColumnPart",

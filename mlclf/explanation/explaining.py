@@ -10,7 +10,7 @@ from mlclf.classifier import TextClassifier, trained
 from mlclf.data.examples import Texts, as_texts
 from mlclf.data.row_text import columns_of, with_columns
 from mlclf.errors import InputError, unknown
-from mlclf.explanation.records import ColumnPart, Explanation, Reason, Span
+from mlclf.explanation.reasons import ColumnPart, Explanation, Reason, Span
 from mlclf.inference.model import Model
 from mlclf.inference.scorers.base import Scorer
 from mlclf.kernels import tokens

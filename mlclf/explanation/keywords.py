@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from mlclf.explanation.records import Explanation
+from mlclf.explanation.reasons import Explanation
 from mlclf.text.privacy import hide_details, name_placeholders
 
 _LEAST_SCORE = 0.05  # of the best keyword's; below it a list fills up with chance words

@@ -5,7 +5,7 @@ import re
 from rich.console import Console
 from rich.text import Text
 
-from mlclf.explanation.records import Explanation, Reason
+from mlclf.explanation.reasons import Explanation, Reason
 
 _CONTROLS = re.compile(r"[\0-\x1f\x7f-\x9f]")  # a terminal would obey them
 _FOR, _AGAINST = (64, 196, 160), (245, 150, 90)

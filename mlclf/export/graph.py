@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from mlclf.export.builder import FLOAT, INT32, INT64, Builder, Signature, Value
-from mlclf.export.ngrams import PAIR_MULTIPLIER, Table
+from mlclf.export.linear_part import PAIR_MULTIPLIER, Table
 from mlclf.export.student import KERNEL_SIZES, SLOPE, Student
 from mlclf.inference.exported import Runner
 

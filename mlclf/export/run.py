@@ -12,7 +12,7 @@ from mlclf.data.examples import Texts
 from mlclf.data.targets import Targets
 from mlclf.errors import InputError
 from mlclf.evaluation import metrics
-from mlclf.export import files, lessons, sizing, tuning
+from mlclf.export import artifacts, deciding, lessons, sizing
 from mlclf.export.lessons import Rows
 from mlclf.export.student import Course, Shape
 from mlclf.export.tokenizer import Pieces
@@ -59,18 +59,18 @@ def export(
     course, budget = enrol(train)
     shape = sizing.best_shape(source, budget, held) if budget else Shape()
     student = course.train(shape)
-    rules = tuning.tune(source, student, held)
+    rules = deciding.tune(source, student, held)
     if len(split.tuning) > _WORTH_A_REFIT * len(rows.texts):
         course, budget = enrol(rows.take(np.union1d(split.train, split.tuning)))
         shape = budget.filled(shape) if budget else shape
         if budget is None or budget.size(shape) <= budget.limit:
             student = course.train(shape)
-    made = files.serialize(source, student, rules)
-    if limit is not None and (size := files.size_of(made)) > limit:
+    made = artifacts.serialize(source, student, rules)
+    if limit is not None and (size := artifacts.size_of(made)) > limit:
         raise InputError(f"The export came to {describe_size(size)}, which is over the limit.")
     figures = judge(source, ExportedModel(made), rows.take(split.test))
-    files.write(made, folder)
-    return {"bytes": files.size_of(made)} | figures
+    artifacts.write(made, folder)
+    return {"bytes": artifacts.size_of(made)} | figures
 
 
 def check_request(source: Model, folder: Path) -> None:
@@ -82,7 +82,7 @@ def check_request(source: Model, folder: Path) -> None:
             f"This model reads the feature columns {', '.join(map(repr, columns))}, and an export "
             "takes only a text. Train a model without --feature-column to export."
         )
-    files.check_destination(folder)
+    artifacts.check_destination(folder)
 
 
 def judge(source: Model, student: Model, rows: Rows) -> dict[str, Any]:

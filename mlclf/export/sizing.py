@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mlclf.errors import InputError
-from mlclf.export import tuning
-from mlclf.export.files import serialize, size_of
+from mlclf.export import deciding
+from mlclf.export.artifacts import serialize, size_of
 from mlclf.export.lessons import Rows
 from mlclf.export.rules import Rules
 from mlclf.export.student import KERNEL_SIZES, Course, Shape
@@ -93,7 +93,7 @@ def best_shape(source: Model, budget: Budget, rows: Rows) -> Shape:
 
     def trial(sizes: dict[str, Any]) -> float:
         shape = budget.filled(Shape(**sizes))
-        loss = tuning.loss(source, course.train(shape, _TRIAL_EFFORT), rows)
+        loss = deciding.loss(source, course.train(shape, _TRIAL_EFFORT), rows)
         log.info(f"Tried {', '.join(f'{k}={v}' for k, v in asdict(shape).items())}: {loss:.4f}.")
         return loss
 

@@ -9,7 +9,7 @@ import torch
 
 from mlclf.data.targets import Targets
 from mlclf.export.lessons import Rows, label_names, splice, teach
-from mlclf.export.ngrams import Linear, Terms, fit_linear
+from mlclf.export.linear_part import Linear, Terms, fit_linear
 from mlclf.export.tokenizer import PAD, Pieces
 from mlclf.fitting import trainer
 from mlclf.fitting.stages import TrainingSettings

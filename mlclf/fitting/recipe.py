@@ -5,7 +5,7 @@ from dataclasses import replace
 from mlclf import catalog
 from mlclf.data.profile import Profile
 from mlclf.fitting import configuration
-from mlclf.fitting.members.columns import ColumnsSpec
+from mlclf.fitting.members.feature_columns import ColumnsSpec
 from mlclf.fitting.members.pretrained import MOST_LABELS, PretrainedSpec
 from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec

@@ -14,7 +14,7 @@ import pytest
 from mlclf.data import (
     ReadOptions,
     files,
-    limits,
+    input_limits,
     read_dataset,
     read_lines,
     read_records,
@@ -299,9 +299,9 @@ def test_a_missing_file_and_bad_options(save, tmp_path):
 
 @pytest.mark.parametrize("size_limit", ["MAX_UNPACKED", "ALWAYS_UNPACKED"])
 def test_limits(read, monkeypatch, size_limit):
-    monkeypatch.setattr(limits, "MAX_LINE", 1000)
-    monkeypatch.setattr(limits, size_limit, 10**6)
-    monkeypatch.setattr(limits, "MAX_LABELS", 2)
+    monkeypatch.setattr(input_limits, "MAX_LINE", 1000)
+    monkeypatch.setattr(input_limits, size_limit, 10**6)
+    monkeypatch.setattr(input_limits, "MAX_LABELS", 2)
     with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(2 * 10**6))
     for name, content in {

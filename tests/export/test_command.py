@@ -12,7 +12,7 @@ import mlclf
 from mlclf.data import Layout, write_rows
 from mlclf.data.examples import Examples
 from mlclf.data.sample import TEST, TRAIN
-from mlclf.export import export, lessons, tuning
+from mlclf.export import deciding, export, lessons
 
 FILES = ["labels.json", "model.onnx", "tokenizer.json"]
 
@@ -120,7 +120,7 @@ def test_a_very_large_file_is_sampled(source, train_data, monkeypatch):
 
 
 def test_the_rule_for_review_is_retuned(source, train_data, test_data, tmp_path, monkeypatch):
-    monkeypatch.setattr(tuning, "_FEWEST_TO_REVIEW", 20)
+    monkeypatch.setattr(deciding, "_FEWEST_TO_REVIEW", 20)
     model = mlclf.load(source)
     model.model_.review = replace(model.model_.review, below=0.0, min_precision=1 - 1e-9)
     figures = export(model, train_data.take(range(300, 600)), folder=tmp_path)

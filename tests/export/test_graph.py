@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 import mlclf
 from mlclf.data.examples import Examples
 from mlclf.data.taxonomy import Taxonomy
-from mlclf.export import lessons, ngrams, rules, student, tuning
+from mlclf.export import deciding, lessons, linear_part, rules, student
 from mlclf.export.builder import BOOL, FLOAT, Builder
 from mlclf.export.graph import Readings, measure
 from mlclf.export.tokenizer import Pieces
@@ -60,7 +60,7 @@ def test_an_answer_that_is_sure_but_strange_goes_to_review(readings):
     calibration, rule = Calibration(np.ones(2), np.zeros(8), 0.0, False), Rule(np.ones(8) / 2, 0, 8)
     tops = calibration.probabilities(readings[:2]).max(axis=1)
     measures = readings.commonness[:, 0], readings.length[:, 0], tops
-    usual, strange = tuning.strangeness(measures)
+    usual, strange = deciding.strangeness(measures)
     own = rules.Rules(calibration, rule, Review(0.0, None, strangest=4.0), usual)
     needed = run(own, TREE, readings._replace(known=np.ones_like(readings.known)))[2]
     clear = np.abs(strange - 4) > 0.5  # a last bit can move a top score by one rank
@@ -93,7 +93,7 @@ def test_it_reads_as_the_student_was_trained_to(source, train_data, test_data):
     for dense, table in zip(weights, tables, strict=True):
         places = np.arange(len(dense))[:, None], table.labels
         np.add.at(dense, places, table.weights / table.terms.idf[:, None])
-    x = ngrams.features([table.terms for table in tables], ids, constant=1)
+    x = linear_part.features([table.terms for table in tables], ids, constant=1)
     expected = x @ np.vstack([*weights, own.linear.intercepts])
     np.testing.assert_allclose(found.linear, expected, atol=0.03)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
-from mlclf.export import ngrams
+from mlclf.export import linear_part
 from mlclf.export.tokenizer import PAD, Pieces
 from mlclf.text.corpus import TextSettings
 from mlclf.text.folding import Folding
@@ -111,10 +111,12 @@ def test_the_pairs_of_a_repeated_sentence_cannot_be_chained(
     train_data, placing, secret, monkeypatch
 ):
     """Of the pairs that no other row has, two are kept."""
-    monkeypatch.setattr(ngrams, "_SLOTS_A_PAIR", 1024)  # no false hits, which only hinder a guesser
+    monkeypatch.setattr(
+        linear_part, "_SLOTS_A_PAIR", 1024
+    )  # no false hits, which only hinder a guesser
     texts = [*train_data.texts, *PLACINGS[placing](secret)]
     own = learn(texts)
-    pairs = ngrams.Terms.learn(own.encode(texts), 2, len(own.tokens))
+    pairs = linear_part.Terms.learn(own.encode(texts), 2, len(own.tokens))
     others = own.encode(train_data.texts).ids.tolist()
     ids = own.encode([secret]).ids.tolist()
     peculiar = set(pairwise(ids)) - set(pairwise(others))

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from mlclf.data import limits, names
+from mlclf.data import input_limits, names
 from mlclf.data.formats.grid import Numbered, grid_table
 from mlclf.data.formats.header import TITLE_ROWS, Cells, known_header, title_rows
 from mlclf.data.options import ReadOptions
@@ -25,7 +25,7 @@ def delimited_table(
     name: str, lines: Iterable[str], options: ReadOptions, suffix: str, labelled: bool
 ) -> Table:
     """The table in these lines, or one text per line if there is none."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
+    csv.field_size_limit(max(csv.field_size_limit(), input_limits.MAX_LINE))
     head, lines = peek(lines)
     tabular = suffix in (".csv", ".tsv")
     delimiter = options.delimiter and SPELLED.get(options.delimiter, options.delimiter)

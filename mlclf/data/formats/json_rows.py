@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mlclf.data import limits, names
+from mlclf.data import input_limits, names
 from mlclf.data.table import Row, Table, numbered, peek
 from mlclf.errors import InputError
 
@@ -52,8 +52,8 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
             raise fault(start, _too_deep()) from None
         except ValueError as error:
             # The record may only be unfinished, so read as much again and retry.
-            if len(text) - done > limits.MAX_LINE:
-                cause = f"not valid JSON, or a record of over {limits.MAX_LINE:,} characters"
+            if len(text) - done > input_limits.MAX_LINE:
+                cause = f"not valid JSON, or a record of over {input_limits.MAX_LINE:,} characters"
                 raise fault(start, f"{cause}, the limit") from None
             if more := _read(blocks, len(text) - done):
                 text, done = text[done:] + more, 0
@@ -65,9 +65,9 @@ def _records(name: str, blocks: Iterator[str]) -> Iterator[Row]:
             if brackets % 2:
                 raise fault(start, "the JSON array is not closed; is the file cut short?") from None
             return
-        if end - start > limits.MAX_LINE:
-            raise fault(start, f"a record of over {limits.MAX_LINE:,} characters, the limit")
-        if end - start > 2 * limits.MAX_NESTING and _deeper(record, limits.MAX_NESTING):
+        if end - start > input_limits.MAX_LINE:
+            raise fault(start, f"a record of over {input_limits.MAX_LINE:,} characters, the limit")
+        if end - start > 2 * input_limits.MAX_NESTING and _deeper(record, input_limits.MAX_NESTING):
             raise fault(start, _too_deep())
         # Half an emoji, left by a program that cut the text, is no character.
         if suspect and ESCAPED_SURROGATE.search(text, start, end):
@@ -100,4 +100,4 @@ def _deeper(value: Any, levels: int) -> bool:
 
 
 def _too_deep() -> str:
-    return f"JSON nested more than {limits.MAX_NESTING} levels deep, the limit"
+    return f"JSON nested more than {input_limits.MAX_NESTING} levels deep, the limit"

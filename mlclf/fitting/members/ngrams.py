@@ -10,7 +10,7 @@ from mlclf.data.row_text import ends_of
 from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.stages import Settings, Tokens
 from mlclf.fitting.task import Task
-from mlclf.inference.columns import Column
+from mlclf.inference.column_terms import Column
 from mlclf.inference.quantization import Precision, rounded
 from mlclf.inference.scorers.tfidf import Tfidf
 from mlclf.selection.terms import SelectionSettings

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from mlclf.inference.columns import ARRAYS, Column
+from mlclf.inference.column_terms import ARRAYS, Column
 from mlclf.inference.quantization import Precision, narrowest, quantize_ragged
 from mlclf.inference.scorers.base import Evidence, Scorer, text_of_each_term
 from mlclf.kernels import linear

@@ -26,6 +26,8 @@ _FEWEST_TO_REVIEW = 100  # labelled rows. Fewer could not show a precision withi
 
 def tune(source: Model, student: Student, rows: Rows) -> Rules:
     """With too few labels the source's limits carry over, as the scores are fitted to its own."""
+    # The graph keeps the taxonomy's rules, but does not reconcile parents' and children's scores.
+    source = replace(source, taxonomy=replace(source.taxonomy, exhausted=[]))
     readings = measure(student, rows.texts)
     calibration, scores = _calibrate(source, readings, rows)
     labelled, own_scores, rule = rows.with_labels(), scores[rows.labelled], source.rule
