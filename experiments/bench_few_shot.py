@@ -51,14 +51,15 @@ def measure(name: str, case: str, sample: int, settings: dict[str, Any]) -> dict
     trained = time.process_time()
     classifier.predict(everything.texts[-50:])
     warm = time.process_time()
-    micro_f1 = 100 * mlclf.evaluate(classifier, test)["micro_f1"]
+    answers = classifier.predict(test.texts)
     speed = len(test) / (time.process_time() - warm)
+    hits = sum(len({*own} & {*true}) for own, true in zip(answers, test.labels, strict=True))
     with tempfile.TemporaryDirectory() as folder:
         classifier.save(folder)
         size = sum(file.stat().st_size for file in Path(folder).iterdir())
     depths = [own.config["depth"] for own in classifier.model_.scorers if own.kind == "pretrained"]
     return {
-        "micro_f1": micro_f1,
+        "micro_f1": 200 * hits / sum(map(len, answers + test.labels)),
         "train_seconds": trained - start,
         "texts_per_second": speed,
         "megabytes": size / 1e6,
