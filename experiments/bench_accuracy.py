@@ -66,7 +66,9 @@ def main() -> None:
     options = parser.parse_args()
     runs: dict[str, Callable[[Splits], dict[str, Any]]] = {
         "train": measure,
-        "network": partial(measure, wide=False),
+        "accurate": partial(measure, preset="accurate"),
+        "unpretrained": partial(measure, pretrained="none"),
+        "network": partial(measure, wide=False, pretrained="none"),
         "svm": partial(by_peer, "svm"),
         "fasttext-peer": partial(by_peer, "fasttext"),
         "fast": partial(measure, preset="fast"),

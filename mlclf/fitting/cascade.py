@@ -39,10 +39,8 @@ def worth_keeping(members: Sequence[Member], held: Validation, settings: Setting
         if not cheaper:
             break
         without = score(cheaper)
-        gain, noise = (
-            score(kept) - without,
-            _NOISE * (without * (1 - without) / len(targets)) ** 0.5,
-        )
+        gain = score(kept) - without
+        noise = _NOISE * (without * (1 - without) / len(targets)) ** 0.5
         pays = gain + (0 if held.task.labelled else noise) >= wanted
         log.info(
             f"{'Kept' if pays else 'Left out'} the encoder's {_PARTS[overhead]}, for a gain of "

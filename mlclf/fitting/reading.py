@@ -11,6 +11,7 @@ from mlclf.progress import progress
 from mlclf.text.corpus import Corpus
 
 _CENTRE_TEXTS, _CENTRE_TOKENS = 48, 64
+_FEWEST_CENTRE_TEXTS = 8  # the mean of fewer is little more than one of them; the names stand in
 _NAME_TOKENS = 48
 _TERM_TOKENS = 8
 _TERM_DEVIATION = 3  # of Word2vec's, so that training does not wash out what the table knows
@@ -31,10 +32,8 @@ class Reading:
         return self._readers[key]
 
     def features(self, corpus: Corpus, depth: int, most_tokens: int) -> Features:
-        reader, known = (
-            self.reader(depth, most_tokens),
-            self._rows.setdefault((depth, most_tokens), {}),
-        )
+        reader = self.reader(depth, most_tokens)
+        known = self._rows.setdefault((depth, most_tokens), {})
         texts = [text for part in corpus.parts() for text in part.folded_texts()]
         if not texts:
             return reader.read([])
@@ -69,13 +68,11 @@ class Reading:
         phrases = [phrase for own in self.names for phrase in own]
         labels = np.repeat(np.arange(len(self.names)), list(map(len, self.names)))
         summaries, tokens = read(phrases, _NAME_TOKENS)
-        sample = (
-            read(self.sample[:_CENTRE_TEXTS], _CENTRE_TOKENS)
-            if self.sample
-            else (summaries, tokens)
-        )
+        enough = len(self.sample) >= _FEWEST_CENTRE_TEXTS
+        sample = read(self.sample[:_CENTRE_TEXTS], _CENTRE_TOKENS) if enough else None
+        typical_texts, typical_tokens = sample or (summaries, tokens)
         none = np.zeros((0, encoder.width), np.float32)
-        centres = np.stack([_mean(sample[0]), _mean(np.concatenate([none, *sample[1]]))])
+        centres = np.stack([_mean(typical_texts), _mean(np.concatenate([none, *typical_tokens]))])
         # Names share a direction of their own, being short. One label alone cannot show it.
         summaries = unit(summaries - (_mean(summaries) if len(set(labels)) > 1 else centres[0]))
         vectors = np.zeros((len(self.names), encoder.width), np.float32)

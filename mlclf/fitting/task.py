@@ -149,7 +149,7 @@ def make_task(
         unseen = np.ones(len(taxonomy.names), bool)
         train = Part(Corpus([], settings), Targets.of(np.empty((0, len(unseen))), taxonomy.names))
         return Task(train, taxonomy, (1, max(len(unseen), 2)), seed, unseen, unlabelled, layout)
-    named = len(taxonomy.names)
+    named = {n for n in taxonomy.names if _as_words(n) or str(n) in taxonomy.descriptions}
     taxonomy, targets = examples.to_learn(taxonomy)
     layout = layout and layout.knowing([*taxonomy.names, *taxonomy.aliases])
     train = Part(Corpus(texts, settings), targets)
@@ -159,7 +159,7 @@ def make_task(
         train = Part(train.corpus, targets)
         train = train if weights.all() else train.take(np.flatnonzero(weights))
     _check_learnable(train)
-    unseen = (train.targets.truth.sum(axis=0) == 0) & (np.arange(len(taxonomy.names)) < named)
+    unseen = (train.targets.truth.sum(axis=0) == 0) & [name in named for name in taxonomy.names]
     return Task(train, taxonomy, train.targets.label_counts(), seed, unseen, unlabelled, layout)
 
 

@@ -51,7 +51,7 @@ def test_a_long_text_is_read_to_its_end_in_windows(checkpoint):
     windows = encoder.windows(ids)
     assert max(map(len, windows)) <= 24
     assert [token for window in windows for token in window[encoder.content]] == ids
-    reading = Reading(encoder, [["fruit"], ["metal"]], ["filler2 filler3"])
+    reading = Reading(encoder, [["fruit"], ["metal"]], ["filler2 filler3"] * 8)
     whole, cut = (reading.reader(0, most).read([text]).likeness[0, 1, 0] for most in (500, 50))
     assert whole > 0.99 > 0.7 > cut
 
