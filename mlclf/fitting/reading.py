@@ -11,7 +11,7 @@ from mlclf.progress import progress
 from mlclf.text.corpus import Corpus
 
 _CENTRE_TEXTS, _CENTRE_TOKENS = 48, 64
-_FEWEST_CENTRE_TEXTS = 8  # the mean of fewer is little more than one of them; the names stand in
+_FEWEST_CENTRE_TEXTS = 8  # the mean of fewer is little more than one of them
 _NAME_TOKENS = 48
 _TERM_TOKENS = 8
 _TERM_DEVIATION = 3  # of Word2vec's, so that training does not wash out what the table knows
@@ -68,15 +68,15 @@ class Reading:
         phrases = [phrase for own in self.names for phrase in own]
         labels = np.repeat(np.arange(len(self.names)), list(map(len, self.names)))
         summaries, tokens = read(phrases, _NAME_TOKENS)
-        enough = len(self.sample) >= _FEWEST_CENTRE_TEXTS
-        sample = read(self.sample[:_CENTRE_TEXTS], _CENTRE_TOKENS) if enough else None
-        typical_texts, typical_tokens = sample or (summaries, tokens)
         none = np.zeros((0, encoder.width), np.float32)
-        centres = np.stack([_mean(typical_texts), _mean(np.concatenate([none, *typical_tokens]))])
-        # Names share a direction of their own, being short. One label alone cannot show it.
-        summaries = unit(summaries - (_mean(summaries) if len(set(labels)) > 1 else centres[0]))
+        centres = np.zeros((2, encoder.width), np.float32)
+        if len(self.sample) >= _FEWEST_CENTRE_TEXTS:
+            texts, by_text = read(self.sample[:_CENTRE_TEXTS], _CENTRE_TOKENS)
+            centres = np.stack([_mean(texts), _mean(np.concatenate(by_text))])
+            # Names share a direction of their own, being short. One label alone cannot show it.
+            summaries -= _mean(summaries) if len(set(labels)) > 1 else centres[0]
         vectors = np.zeros((len(self.names), encoder.width), np.float32)
-        np.add.at(vectors, labels, summaries)
+        np.add.at(vectors, labels, unit(summaries))
         lengths = np.array(list(map(len, tokens)), int)
         shares = 1 / (lengths.clip(1) * np.bincount(labels)[labels])
         return Labels(

@@ -70,7 +70,10 @@ def test_the_first_use_downloads_and_says_so_and_the_next_does_not(hub, caplog, 
     caplog.set_level(logging.INFO, "mlclf")
     assert fetch.load("owner/tiny").depth == 3
     assert "Downloading owner/tiny (0 MB)" in caplog.text
-    assert all(path.endswith((".json", ".safetensors")) for path in hub)
+    assert {path.rpartition(".")[2] for path in hub if "/resolve/" in path} == {
+        "json",
+        "safetensors",
+    }
     hub.clear()
     fetch._from_hub.cache_clear()
     monkeypatch.setattr(fetch, "_convert", None)
@@ -87,7 +90,7 @@ def test_a_damaged_cache_is_made_again(hub):
 
 def test_auto_asks_for_a_pinned_revision(hub, small, train_data):
     mlclf.make_classifier(**small).fit(train_data.take(range(60)))
-    assert {len(path.split("/")[4]) for path in hub} == {40}
+    assert {len(path.split("/")[4]) for path in hub if "/resolve/" in path} == {40}
 
 
 @pytest.mark.parametrize("given", [{"pretrained": "none"}, {"preset": "fast"}, {"model": "linear"}])

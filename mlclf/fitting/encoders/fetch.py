@@ -1,6 +1,6 @@
 """Getting an encoder: from a folder, the cache of converted ones, or the Hugging Face Hub.
 
-Only weights, a tokenizer and JSON are downloaded, and nothing is sent but their names.
+Only weights, a tokenizer and JSON are downloaded, and no text is sent.
 """
 
 import contextlib
