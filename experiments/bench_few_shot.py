@@ -87,7 +87,7 @@ def main() -> None:
     few = shuffled(names[0], "train", 0).take(range(30))
     mlclf.make_classifier(pretrained="none", folds=1).fit(few)  # imports and kernels are not timed
     for case in options.rows:
-        runs = {}
+        runs: dict[str, list[dict[str, Any]]] = {}
         for name in names:
             if len(shuffled(name, "train", 0)) < sum(CASES[case]) / 2:
                 continue
@@ -95,8 +95,8 @@ def main() -> None:
                 key = name, case, sample, label
                 runs.setdefault(name, []).append(ledger.get(key, measure, *key[:3], settings))
             if options.peer:
-                key = options.peer, name, case
-                runs[f"{name}, {options.peer}"] = [ledger.get(key, by_peer, *key)]
+                job = options.peer, name, case
+                runs[f"{name}, {options.peer}"] = [ledger.get(job, by_peer, *job)]
         figures = list(next(iter(runs.values()))[0])
         table = {
             row: [np.mean([run.get(figure, np.nan) for run in own]) for figure in figures]
