@@ -7,7 +7,7 @@ import numpy as np
 
 from mlclf.data.targets import Rows
 from mlclf.fitting import tuning
-from mlclf.fitting.member import Member
+from mlclf.fitting.cross_validation import Member
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.validation import Validation
 from mlclf.inference.cascade import Cascade, doubt

@@ -23,8 +23,8 @@ from mlclf.fitting import (
     zero_shot,
 )
 from mlclf.fitting.configuration import Given
+from mlclf.fitting.cross_validation import Member, cross_validate
 from mlclf.fitting.encoders.choice import choose
-from mlclf.fitting.member import Member, cross_validate
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import GeneralSettings, Settings

@@ -14,8 +14,8 @@ from scipy import sparse, special
 
 from mlclf.data.targets import Targets
 from mlclf.fitting import cascade, configuration, tuning
+from mlclf.fitting.cross_validation import Member, cross_validate
 from mlclf.fitting.encoders.defaults import TRAINING_WORK, layer_work
-from mlclf.fitting.member import Member, cross_validate
 from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.task import Part, Task

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from mlclf.errors import InputError
 from mlclf.fitting import cascade, pipeline
-from mlclf.fitting.member import Member, cross_validate
+from mlclf.fitting.cross_validation import Member, cross_validate
 from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec
 from mlclf.fitting.recipe import recipe

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlclf.fitting import cascade, pipeline
-from mlclf.fitting.member import Member
+from mlclf.fitting.cross_validation import Member
 from mlclf.inference.model import Model
 from mlclf.search import spaces, trials
 from mlclf.search.job import Deadline, Job

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mlclf.fitting import pipeline
-from mlclf.fitting.member import Member
+from mlclf.fitting.cross_validation import Member
 from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import Settings

@@ -6,8 +6,8 @@ import re
 import time
 from collections.abc import Sequence
 
-from mlclf.fitting.encoders import catalogue
-from mlclf.fitting.encoders.catalogue import Source
+from mlclf.fitting.encoders import pinned
+from mlclf.fitting.encoders.pinned import Source
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.task import Task
 from mlclf.inference.encoder import Encoder
@@ -30,17 +30,17 @@ def choose(task: Task, settings: Settings) -> Encoder | None:
     if task.train.corpus:
         larger = settings.ensemble.preset == "accurate"
         known = {
-            "zh": catalogue.CHINESE_BERT,
-            "en": catalogue.MPNET if larger else catalogue.MINILM,
+            "zh": pinned.CHINESE_BERT,
+            "en": pinned.MPNET if larger else pinned.MINILM,
         }
-        source = known.get(language_of(task.typical_texts.texts), catalogue.MULTILINGUAL)
+        source = known.get(language_of(task.typical_texts.texts), pinned.MULTILINGUAL)
         return _if_available(source, int(time.monotonic() // _RETRY_SECONDS))
     # Plain BERT was never taught that a text is like its topic's name, least of all in translation.
     names = task.names.texts
     english = (
         all(map(str.isascii, names)) and language_of(task.typical_texts.texts or names) == "en"
     )
-    return fetch.load((catalogue.MINILM if english else catalogue.MULTILINGUAL).repository)
+    return fetch.load((pinned.MINILM if english else pinned.MULTILINGUAL).repository)
 
 
 def language_of(texts: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer, normalizers
 
 from mlclf.errors import InputError
-from mlclf.fitting.encoders.graph import layer_graph, quantize
+from mlclf.fitting.encoders.layer_graph import layer_graph, quantize
 from mlclf.inference.encoder import Card, Encoder
 
 # The architectures that share BERT's layer, and the row at which their positions start.

@@ -23,7 +23,7 @@ from huggingface_hub.errors import (
 
 from mlclf.data import atomic_write
 from mlclf.errors import InputError
-from mlclf.fitting.encoders.catalogue import Source, find
+from mlclf.fitting.encoders.pinned import Source, find
 from mlclf.inference.encoder import Encoder
 
 log = logging.getLogger(__name__)
