@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mlclf.labelling.api import drift, suggest
     from mlclf.selection.voting import BootstrapVoting
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BootstrapVoting",
     "InputError",
