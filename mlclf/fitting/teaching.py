@@ -20,7 +20,7 @@ from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.task import Part, Task
 from mlclf.fitting.validation import Fold, Validation
-from mlclf.inference.cascade import doubt
+from mlclf.inference.cascade import doubt, whole_mix
 from mlclf.inference.scorers.base import Scorer
 from mlclf.text.corpus import Corpus
 
@@ -105,12 +105,13 @@ class _Teacher:
             if self.asked is None:  # the same for every fold, so that they are encoded once
                 bar = cascade.most_doubt(scores, self.pool, self.share)
                 self.asked = np.flatnonzero(doubt(scores) > bar)
-            unsure, known = self.pool.take(self.asked), iter(quick)
-            scores[self.asked] = self.calibration.probabilities(
-                [
-                    spec.logits(own, self.task, unsure) if own.slow else next(known)[self.asked]
-                    for spec, own in members
-                ]
+            unsure = self.pool.take(self.asked)
+
+            def slow_logits(at: int) -> np.ndarray:
+                return self.specs[at].logits(scorers[at], self.task, unsure)
+
+            scores[self.asked] = whole_mix(
+                self.calibration, scorers, quick, self.asked, slow_logits
             )
         return scores
 

@@ -13,7 +13,7 @@ from mlclf.data.targets import Form, label_lists
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.inference.baseline import Baseline, Familiarity
 from mlclf.inference.calibration import Calibration
-from mlclf.inference.cascade import Cascade
+from mlclf.inference.cascade import Cascade, whole_mix
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
 from mlclf.inference.scorers.base import Scorer
 from mlclf.kernels.compiler import interpreted
@@ -130,9 +130,10 @@ class Model:
         quick = [scorer.logits(corpus) for scorer in self.scorers if not scorer.slow]
         scores = self.cascade.calibration.probabilities(quick)
         if len(rows := np.flatnonzero(self.cascade.asks(scores))):
-            unsure, known = corpus.take(rows), iter(quick)
-            logits = [s.logits(unsure) if s.slow else next(known)[rows] for s in self.scorers]
-            scores[rows] = self.calibration.probabilities(logits)
+            unsure, scorers = corpus.take(rows), self.scorers
+            scores[rows] = whole_mix(
+                self.calibration, scorers, quick, rows, lambda at: scorers[at].logits(unsure)
+            )
         return scores
 
     def _answer(self, corpus: Corpus) -> Answers:
