@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 
 from mlclf.fitting.encoders import pinned
+from mlclf.fitting.encoders.defaults import layers_afforded
 from mlclf.fitting.encoders.pinned import Source
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.task import Task
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _SAMPLED_CHARACTERS = 200
 _CHINESE, _KANA = re.compile("[\u3400-\u9fff]"), re.compile("[\u3040-\u30ff]")
+_MPNET_LAYERS, _MPNET_WIDTH = 12, 768
 _RETRY_SECONDS = 300  # so that each fold of an audit does not wait for the Hub again
 
 
@@ -28,7 +30,9 @@ def choose(task: Task, settings: Settings) -> Encoder | None:
     if name != "auto":
         return fetch.load(name)
     if task.train.corpus:
-        larger = settings.ensemble.preset == "accurate"
+        # All of a small encoder knows more than part of a large one.
+        affordable = layers_afforded(task.profile, _MPNET_WIDTH) >= _MPNET_LAYERS
+        larger = settings.ensemble.preset == "accurate" and affordable
         known = {
             "zh": pinned.CHINESE_BERT,
             "en": pinned.MPNET if larger else pinned.MINILM,

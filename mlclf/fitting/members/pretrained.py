@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from mlclf.data.targets import Targets
+from mlclf.fitting.encoders.defaults import MOST_ROWS
 from mlclf.fitting.members.spec import Fitted, MemberSpec
 from mlclf.fitting.mixing import calibrate
 from mlclf.fitting.monitor import Monitor
@@ -20,7 +21,7 @@ from mlclf.inference.scorers.pretrained import Head, PretrainedScorer
 from mlclf.text.corpus import Corpus
 
 MOST_LABELS = 5000
-_MOST_ROWS, _MOST_CELLS = 30_000, 20_000_000  # the head is dense, and gains little from more
+_MOST_CELLS = 20_000_000
 _WEIGHING_ROWS = 2000
 
 
@@ -43,7 +44,7 @@ class PretrainedSpec(MemberSpec):
 
     def fit(self, task: Task, monitor: Monitor) -> Fitted:
         train = (task.labelled or task).train
-        if len(train.corpus) > (most := min(_MOST_ROWS, _MOST_CELLS // len(task.taxonomy.names))):
+        if len(train.corpus) > (most := min(MOST_ROWS, _MOST_CELLS // len(task.taxonomy.names))):
             # By hash, so that a fold and the refit take nearly the same rows, already encoded.
             train = train.take(np.argsort(train.corpus.fingerprints(), kind="stable")[:most])
         head = _fit_head(self.features(task, train.corpus), train.targets, task)
