@@ -1,7 +1,6 @@
 """Test figures of `train`, `search` and the baselines. It resumes from runs/accuracy.jsonl."""
 
 import argparse
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -54,7 +53,7 @@ def by_peer(name: str, splits: Splits) -> dict[str, Any]:
                     {"text": t, "labels": n} for t, n in zip(data.texts, data.labels, strict=True)
                 ]
                 write_rows(Path(folder, f"{part}.jsonl.gz"), rows)
-        return peer(name, Path(folder)) or sys.exit("Point MLCLF_PEERS at the peers' script.")
+        return peer(name, Path(folder))
 
 
 def main() -> None:

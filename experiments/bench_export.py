@@ -1,9 +1,7 @@
 """Exports beside their sources and fastText: accuracy, size, speed, and time to a first answer."""
 
 import argparse
-import json
 import os
-import runpy
 import statistics
 import sys
 import time
@@ -16,7 +14,9 @@ import numpy as np
 
 import mlclf
 from experiments.bench_startup import run, run_python
-from experiments.harness import DATA, PEERS, RUNS, Ledger, Splits, load, markdown, present
+from experiments.harness import DATA, RUNS, Ledger, Splits, load, markdown, present
+from experiments.peers import all_rows
+from experiments.peers.fast_text import fast_text
 from mlclf.export import export
 
 SETS = "duee_events", "goemotions", "reuters21578", "cooking_stackexchange"
@@ -54,9 +54,8 @@ def accuracy(source: Path, splits: Splits, folder: Path, limit: str | None) -> d
 
 def speeds(name: str, texts: list[str], folders: list[Path]) -> list[float]:
     """Texts a CPU second from raw text, of fastText and each folder. They take turns."""
-    peers = runpy.run_path(str(PEERS))
-    train = tuple(part[:_FASTTEXT_ROWS] for part in peers["load"](DATA / name)[0])
-    scorers = [peers["fast_text"](train, 0), *(mlclf.load(own).answer for own in folders)]
+    train = all_rows.splits(DATA / name)[0][:_FASTTEXT_ROWS]
+    scorers = [fast_text(train), *(mlclf.load(own).answer for own in folders)]
     rounds = [[cpu_seconds(partial(score, texts)) for score in scorers] for _ in range(4)]
     return (len(texts) / np.min(rounds, axis=0)).tolist()
 
@@ -72,12 +71,6 @@ def first_answers(folder: Path, text: str, beside: Path, model: Path) -> list[fl
     return [statistics.median(command()[0] for _ in range(3)) for command in commands]
 
 
-def quantized_fasttext() -> dict[str, float]:
-    recorded = PEERS.with_name("results.jsonl")
-    rows = map(json.loads, recorded.read_text().splitlines() if recorded.exists() else ())
-    return {r["data"]: 100 * r["micro_f1"] for r in rows if r["peer"] == "fasttext-quantized"}
-
-
 def table(header: list[str], rows: dict[str, list[float]], styles: list[str]) -> str:
     rows = rows | {"**Mean**": np.mean(list(rows.values()), axis=0).tolist()}
     return markdown(header, ([name, *map(format, row, styles)] for name, row in rows.items()))
@@ -91,7 +84,7 @@ def main() -> None:
     parser.add_argument("--beside", nargs=2, metavar=("CHECKOUT", "MODELS"), help="for start-up")
     arguments = parser.parse_args()
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    ledger, peer = Ledger(arguments.out / "ledger.jsonl"), quantized_fasttext()
+    ledger = Ledger(arguments.out / "ledger.jsonl")
     scores, rates, starts = {}, {}, {}
     for name in present(arguments.data) or sys.exit("None of the data sets is at hand."):
         splits, whole, small = load(name), arguments.out / name, arguments.out / f"{name}-1MB"
@@ -100,10 +93,10 @@ def main() -> None:
             mlclf.TextClassifier(pretrained="none").fit(splits.train, dev=splits.dev).save(source)
         free = ledger.get((name, "free"), accuracy, source, splits, whole, None)
         held = ledger.get((name, "1MB"), accuracy, source, splits, small, "1MB")
-        scores[name] = [*free.values(), *list(held.values())[1:], peer.get(name, np.nan)]
-        if PEERS.exists():
-            timed = ledger.get((name, "speed"), speeds, name, splits.test.texts, [source, whole])
-            rates[name] = [*timed, timed[2] / timed[0]]
+        peer = ledger.get((name, "peer"), all_rows.measure, "fasttext-quantized", DATA / name)
+        scores[name] = [*free.values(), *list(held.values())[1:], 100 * peer["micro_f1"]]
+        timed = ledger.get((name, "speed"), speeds, name, splits.test.texts, [source, whole])
+        rates[name] = [*timed, timed[2] / timed[0]]
         if arguments.beside:
             other = Path(arguments.beside[0]), Path(arguments.beside[1].format(name))
             text = sorted(splits.train.texts, key=len)[len(splits.train) // 2]
@@ -111,9 +104,8 @@ def main() -> None:
     header = ["Micro-F1", "Source", "Export", "kB", "CPU s", "Under 1MB", "kB", "CPU s"]
     styles = [".1f", ".1f", ",.0f", ".0f", ".1f", ",.0f", ".0f", ".1f"]
     print(table([*header, "Quantized fastText"], scores, styles))
-    if rates:
-        header = ["Texts a CPU second", "fastText", "Source", "Export", "Export over fastText"]
-        print(table(header, rates, [",.0f"] * 3 + [".2f"]))
+    header = ["Texts a CPU second", "fastText", "Source", "Export", "Export over fastText"]
+    print(table(header, rates, [",.0f"] * 3 + [".2f"]))
     if starts:
         header = ["CPU s to a first answer", "No mlclf", "`mlclf predict`", "The other checkout"]
         print(table(header, starts, [".2f"] * 3))

@@ -5,11 +5,6 @@ peers' own. Times are processor time, so run it with OMP_NUM_THREADS=1.
 """
 
 import argparse
-import gzip
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from functools import cache
@@ -19,24 +14,20 @@ from typing import Any
 import numpy as np
 
 import mlclf
-from experiments.harness import DATA, PEERS, RUNS, Ledger, markdown, present
+from experiments.harness import DATA, RUNS, Ledger, markdown, peer, present
+from experiments.peers.few_rows import TEST_ROWS
+from experiments.peers.rows import read
 from mlclf.cli.options import parse_assignments
 from mlclf.data import Dataset
 
 SETS = "thucnews_titles", "duee_events", "crosswoz_user_acts", "goemotions", "cooking_stackexchange"
 # Labelled rows, and unlabelled ones. With no labelled rows, the model has the labels' names.
 CASES = {"0": (0, 2000), "100": (100, 0), "500": (500, 0), "2000": (2000, 0), "500+": (500, 15_000)}
-TEST_ROWS = 1000
-# A script that takes a peer's name, a data folder and a count of rows, and prints a JSON line.
-FEW_SHOT_PEERS = Path(os.environ.get("MLCLF_FEW_SHOT_PEERS", PEERS.with_name("few_shot.py")))
 
 
 @cache
 def shuffled(name: str, split: str, seed: int) -> Dataset:
-    with gzip.open(DATA / name / f"{split}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        rows = list(map(json.loads, lines))
-    data = Dataset([row["text"] for row in rows], [tuple(row["labels"]) for row in rows])
-    return data.take(np.random.default_rng(seed).permutation(len(rows)))
+    return Dataset(*read(DATA / name, split, seed))
 
 
 def measure(name: str, case: str, sample: int, settings: dict[str, Any]) -> dict[str, Any]:
@@ -67,10 +58,8 @@ def measure(name: str, case: str, sample: int, settings: dict[str, Any]) -> dict
     }
 
 
-def by_peer(peer: str, name: str, case: str) -> dict[str, Any]:
-    command = [sys.executable, str(FEW_SHOT_PEERS), peer, str(DATA / name), str(CASES[case][0])]
-    printed = subprocess.run(command, capture_output=True, check=True).stdout
-    figures = json.loads(printed.splitlines()[-1])
+def by_peer(rival: str, name: str, case: str) -> dict[str, Any]:
+    figures = peer(rival, DATA / name, CASES[case][0])
     return figures | {"micro_f1": 100 * figures["micro_f1"]}
 
 
@@ -80,7 +69,7 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", default=list(CASES), choices=list(CASES))
     parser.add_argument("--samples", nargs="+", type=int, default=[0])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--peer", choices=["logistic", "setfit"], help="also run this, on sample 0")
+    parser.add_argument("--peer", help="also run this on sample 0, such as logistic or svm")
     options = parser.parse_args()
     ledger, names = Ledger(RUNS / "few_shot.jsonl"), present(options.data)
     settings, label = parse_assignments(options.set), " ".join(options.set)
@@ -94,7 +83,7 @@ def main() -> None:
             for sample in options.samples:
                 key = name, case, sample, label
                 runs.setdefault(name, []).append(ledger.get(key, measure, *key[:3], settings))
-            if options.peer:
+            if options.peer and CASES[case][0]:
                 job = options.peer, name, case
                 runs[f"{name}, {options.peer}"] = [ledger.get(job, by_peer, *job)]
         figures = list(next(iter(runs.values()))[0])

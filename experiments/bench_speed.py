@@ -47,8 +47,7 @@ def main() -> None:
 def _cells(ours: dict[str, float], theirs: dict[str, float]) -> list[str]:
     """Each of our figures, with the peer's in brackets."""
     seconds, speed, f1 = (
-        (ours[key], theirs.get(key, float("nan")))
-        for key in ("train_seconds", "texts_per_second", "micro_f1")
+        (ours[key], theirs[key]) for key in ("train_seconds", "texts_per_second", "micro_f1")
     )
     return [
         f"{seconds[0]:.1f} ({seconds[1]:.1f})",

@@ -16,8 +16,6 @@ from mlclf.data import Dataset, read_dataset
 
 DATA = Path(os.environ.get("MLCLF_DATA", "data"))
 RUNS = Path("runs")
-# A script that takes a peer's name and a data folder, and prints its figures as one JSON line.
-PEERS = Path(os.environ.get("MLCLF_PEERS", DATA.parent / "yardstick" / "peers.py"))
 FIGURES = "micro_f1", "macro_f1", "jaccard", "hamming_loss", "precision_at_1"
 
 
@@ -49,12 +47,13 @@ def present(names: Iterable[str]) -> list[str]:
     return [name for name in names if (DATA / name).is_dir()]
 
 
-def peer(name: str, folder: Path) -> dict[str, Any]:
-    """A peer's figures, measured now. Empty if there is no script for the peers."""
-    if not PEERS.exists():
-        return {}
-    command = [sys.executable, str(PEERS), name, str(folder)]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+def peer(name: str, folder: Path, rows: int | None = None) -> dict[str, Any]:
+    """A peer's figures, measured now in a process of its own, on all the rows or so many."""
+    script = os.environ.get("MLCLF_FEW_SHOT_PEERS" if rows else "MLCLF_PEERS")
+    program = [script] if script else ["-m", "experiments.peers"]
+    command = [sys.executable, *program, name, str(folder), *([str(rows)] if rows else [])]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+    return json.loads(printed.splitlines()[-1])
 
 
 def timed(action: Callable[[], Any]) -> tuple[float, Any]:
