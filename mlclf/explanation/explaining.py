@@ -11,12 +11,13 @@ from mlclf.data.examples import Texts, as_texts
 from mlclf.data.row_text import columns_of, with_columns
 from mlclf.errors import InputError, unknown
 from mlclf.explanation.reasons import ColumnPart, Explanation, Reason, Span
-from mlclf.inference.model import Model
+from mlclf.inference.model import CHUNK_CHARACTERS, Model
 from mlclf.inference.scorers.base import Scorer
 from mlclf.kernels import tokens
 from mlclf.text.corpus import Corpus
 
-_CHUNK = 128  # texts at a time, which bounds the table of projected tokens
+# No text counts as shorter, so a chunk has at most 128, which bounds the table of projected tokens.
+_LEAST_LENGTH = CHUNK_CHARACTERS // 128
 
 Labels = Sequence[Sequence[Any]]
 
@@ -49,8 +50,8 @@ def stream_explanations(
     texts = as_texts(texts, model.layout)
     if labels is not None and len(labels) != len(texts):
         raise InputError(f"There are {len(texts):,} texts but labels for {len(labels):,}.")
-    for start in range(0, len(texts), _CHUNK):
-        chunk = slice(start, start + _CHUNK)
+    for places in model.chunks(range(len(texts)), lambda at: max(len(texts[at]), _LEAST_LENGTH)):
+        chunk = slice(places[0], places[-1] + 1)
         some, asked, found = texts[chunk], labels and labels[chunk], dict[int, Explanation]()
         for rows, own in model.routes(model.read(some)):
             if len(rows):

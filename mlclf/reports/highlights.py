@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mlclf.explanation import Reason, Span
-from mlclf.text.privacy import hide_details, name_placeholders
+from mlclf.text.privacy import MARGIN, hide_details, name_placeholders
 
 _WHOLE = 400  # a longer text is shown around its strongest words only
 _CONTEXT, _PASSAGES = 40, 5
@@ -17,9 +17,10 @@ class Piece(NamedTuple):
 
 
 def pieces(text: str, reason: Reason | None = None) -> Iterator[Piece]:
-    # Details are hidden in the whole text first: a part of a phone number would not be known.
-    hidden, shades, done = hide_details(text), reason.shades() if reason else [], 0
-    for start, end in _passages(len(text), [span for span, _ in shades]):
+    shades, done = reason.shades() if reason else [], 0
+    passages = _passages(len(text), [span for span, _ in shades])
+    hidden = _hidden(text, passages[-1][1])
+    for start, end in passages:
         if start > done:
             yield Piece(" … ")
         for span, strength in shades:
@@ -38,8 +39,13 @@ def cell(value: str) -> str:
 
 
 def sentence_texts(text: str, sentences: list[Span]) -> list[tuple[str, float]]:
-    hidden = hide_details(text)
+    hidden = _hidden(text, sentences[-1].end)
     return [(name_placeholders(hidden[span.start : span.end]), span.weight) for span in sentences]
+
+
+def _hidden(text: str, end: int) -> str:
+    """Details are hidden before pieces are cut: a part of a phone number would not be known."""
+    return hide_details(text[: end + MARGIN])
 
 
 def _passages(length: int, spans: list[Span]) -> list[tuple[int, int]]:

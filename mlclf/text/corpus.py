@@ -13,7 +13,7 @@ from mlclf.kernels import hashing, tokens
 from mlclf.settings import setting
 from mlclf.text.folding import Folding
 from mlclf.text.normalize import Folded, fold, spell
-from mlclf.text.privacy import name_placeholders
+from mlclf.text.privacy import MARGIN, name_placeholders
 from mlclf.text.segment import join_words
 from mlclf.text.word_lists import Words
 
@@ -21,6 +21,7 @@ PART = ":"
 _PIECE = 5  # letters; the first piece of an English word works as its stem
 _MOST_CHARACTERS = 20_000_000
 _TINY = 300  # characters
+_HUGE = 50_000  # characters, past which it pays to find where `max_tokens` ends a text
 _LISTED_EACH = 100  # characters of a word list that cost as much as one of a text
 _WHOLE = 1 << 40  # no limit
 
@@ -195,7 +196,7 @@ class Corpus:
     def _origins(self) -> np.ndarray:
         if self._trace:
             return self._read[0].origins
-        return fold(self.texts, self.settings.hide_personal, True, self.folding).origins
+        return fold(self._heads(), self.settings.hide_personal, True, self.folding).origins
 
     def _cut(self, breaks: np.ndarray) -> tokens.Found:
         limit = self.settings.max_tokens
@@ -207,7 +208,7 @@ class Corpus:
     @cached_property
     def _read(self) -> tuple[Folded, np.ndarray | None]:
         """The folded texts, stop words turned to spaces, and the word breaks if that took them."""
-        folded = fold(self.texts, self.settings.hide_personal, self._trace, self.folding)
+        folded = fold(self._heads(), self.settings.hide_personal, self._trace, self.folding)
         if not self.settings.stop_words:
             return folded, None
         breaks = self._word_breaks(folded)
@@ -219,6 +220,22 @@ class Corpus:
         depth[ends[stopped]] -= 1
         folded.codes[depth.cumsum(dtype=np.int8) > 0] = tokens.BLANK
         return folded, breaks
+
+    def _heads(self) -> Sequence[str]:
+        """The texts, less what no view reaches, so that memory does not follow their length."""
+        if max(map(len, self.texts), default=0) <= 2 * _HUGE:
+            return self.texts
+        return list(map(self._head, self.texts))
+
+    def _head(self, text: str) -> str:
+        size = _HUGE
+        while 2 * size < len(text):
+            start = self.like([text[:size]])
+            start.terms("words")  # the view that reads farthest
+            if start.count_cut():
+                return text[: size + MARGIN]
+            size *= 2
+        return text
 
     def _word_breaks(self, folded: Folded) -> np.ndarray:
         breaks = tokens.find_breaks(folded.codes, _WHOLE)

@@ -9,6 +9,7 @@ from mlclf.text.scripts import HAN, UNSPACED
 
 # Private-use characters: each kind of personal detail becomes one token.
 PLACEHOLDERS = {"email": "\ue000", "phone": "\ue001", "id": "\ue002"}
+MARGIN = 1000  # characters past a place that show whether a detail lies across it
 
 # The patterns read a copy of the text in half-width forms, with one kind of space, dash and dot.
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketrans(

@@ -113,3 +113,16 @@ def test_a_vocabulary_counts_texts_and_puts_the_commonest_first():
 def test_a_vocabulary_outgrows_its_first_table():
     corpus = Corpus([f"w{n}x w{n // 2}x" for n in range(20_000)], TextSettings())
     assert len(Vocabulary.learn(corpus, "words", min_count=1)) == 20_000
+
+
+@pytest.mark.parametrize("blanks", [0, 120_000])
+def test_a_huge_text_is_folded_only_as_far_as_it_is_read(blanks):
+    start = " " * blanks + "请打 13800138000 about invoices. " * 30
+    huge, short = (
+        Corpus([text, "退货"], TextSettings(max_tokens=50))
+        for text in (start + "和 " * 10**6, start)
+    )
+    for view in VIEWS:
+        assert np.array_equal(huge.terms(view).keys, short.terms(view).keys)
+    assert huge.is_cut.tolist() == [True, False]
+    assert len(huge.codes) < 300_000
