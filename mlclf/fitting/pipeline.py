@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from mlclf.fitting import (
     zero_shot,
 )
 from mlclf.fitting.configuration import Given
-from mlclf.fitting.cross_validation import Member, cross_validate
+from mlclf.fitting.cross_validation import Member, cross_validate, train_together
 from mlclf.fitting.encoders.choice import choose
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.recipe import recipe
@@ -45,8 +46,6 @@ log = logging.getLogger(__name__)
 _ERROR_LEFT = (
     0.95  # a model that keeps this much of the baseline's error has learnt next to nothing
 )
-
-_REFIT_SEED = 0x5EED
 
 
 def train(model: str, given: Given, examples: Examples, dev: Examples | None = None) -> Model:
@@ -85,7 +84,7 @@ def prepare(
 
 def fit(held: Validation, settings: Settings, review: Review | None = None) -> Model:
     """`review` is an earlier model's rule, whose precisions this one's is tuned for."""
-    members = [cross_validate(spec, held) for spec in recipe(settings, held.task.profile)]
+    members = cross_validate(recipe(settings, held.task.profile), held)
     corpus = held.folds[0].task.train.corpus
     note_unread(len(corpus), corpus.count_cut())
     if pool := settings.pretrained.teach and teaching.pool_of(held):
@@ -145,25 +144,19 @@ def estimate(members: Sequence[Member], held: Validation, settings: Settings) ->
 def refit(
     model: Model, members: Sequence[Member], task: Task, monitor: Monitor | None = None
 ) -> Model:
-    """Train each member again, on every row. The mix and thresholds carry over.
+    """With each member trained again, on every row. The mix and thresholds carry over.
 
     One that the monitor cuts short stays as it was.
     """
-    monitor, kept = monitor or Monitor(), [[member.scorer] for member in members]
-    varies = [member.spec.varies_by_seed for member in members]
-    for index in np.argsort(varies, kind="stable"):  # the quick ones first, against a clock
-        if monitor.after_step(0):
-            break
-        spec = members[index].spec
-        again = replace(spec, seed=spec.seed ^ _REFIT_SEED).fit(task, monitor).scorer
-        if not monitor.stopped:
-            kept[index] = [*kept[index], again] if varies[index] else [again]
-    counts, gate = np.array([len(own) for own in kept]), model.cascade
-    if gate is not None:
-        quick = counts[[not member.scorer.slow for member in members]]
-        gate = replace(gate, calibration=_shared_out(gate.calibration, quick))
-    scorers, calibration = [s for own in kept for s in own], _shared_out(model.calibration, counts)
-    return replace(model, scorers=scorers, calibration=calibration, cascade=gate)
+    watching = monitor or Monitor()
+
+    def again(member: Member) -> Scorer:
+        if watching.after_step(0):
+            return member.scorer
+        scorer = member.spec.fit(task, watching).scorer
+        return member.scorer if watching.stopped else scorer
+
+    return replace(model, scorers=train_together([(m.spec, partial(again, m)) for m in members]))
 
 
 def _warn_if_no_better(model: Model, held: Validation) -> None:
@@ -240,8 +233,3 @@ def _model(
         training_rows=np.unique(row_hashes(corpus)),
         layout=task.layout,
     )
-
-
-def _shared_out(calibration: Calibration, counts: np.ndarray) -> Calibration:
-    """With each member's weight split among so many scorers."""
-    return replace(calibration, weights=np.repeat(calibration.weights / counts, counts))

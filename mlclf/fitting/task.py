@@ -1,5 +1,6 @@
 """A learning problem: texts with their targets, and the work that all members can share."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,6 +24,7 @@ from mlclf.text.vectors import VectorSettings, first_vectors
 from mlclf.text.vocabulary import Vocabulary
 
 _PROFILED_TEXTS = 500
+_CHOOSING_TERMS = threading.Lock()  # so that members in training side by side do it only once
 
 
 class Part(NamedTuple):
@@ -97,13 +99,14 @@ class Task:
 
     def vocabulary(self, view: str, settings: SelectionSettings) -> Vocabulary:
         """The terms of a view that the vote keeps."""
-        candidates = self._terms(view, settings.min_count)
-        kept = count_kept(settings.keep_features, len(candidates))
-        if kept == len(candidates):
-            return candidates
-        key = view, replace(settings, keep_features=1.0)
-        if key not in self._rankings:
-            self._rankings[key] = vote(*self.sample, candidates, settings, self.seed).ranking_
+        with _CHOOSING_TERMS:
+            candidates = self._terms(view, settings.min_count)
+            kept = count_kept(settings.keep_features, len(candidates))
+            if kept == len(candidates):
+                return candidates
+            key = view, replace(settings, keep_features=1.0)
+            if key not in self._rankings:
+                self._rankings[key] = vote(*self.sample, candidates, settings, self.seed).ranking_
         return candidates.only(np.sort(self._rankings[key][:kept]))
 
     def vectors(self, vocabulary: Vocabulary, settings: VectorSettings) -> np.ndarray:

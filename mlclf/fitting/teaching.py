@@ -61,7 +61,7 @@ def taught(
     if "epochs" not in settings.given:  # soft labels are learnt sooner than hard ones
         epochs = min(again.training.epochs, max(_STUDENT_EPOCHS, _STUDENT_TEXTS // profile.rows))
         again = replace(again, training=replace(again.training, epochs=epochs))
-    students = [cross_validate(spec, held) for spec in recipe(again, profile) if not spec.overhead]
+    students = cross_validate([spec for spec in recipe(again, profile) if not spec.overhead], held)
     rows = len(held.held_out.corpus)
     heads = [own._replace(logits=own.logits[:rows]) for own in members if own.spec.overhead]
     return [*students, *heads], held

@@ -3,7 +3,9 @@
 import numpy as np
 
 from mlclf.kernels.compiler import parallel, serial
-from mlclf.kernels.instructions import prange
+from mlclf.kernels.instructions import LINE, prange, prefetch
+
+_PREFETCHED = 512  # floats of a row; by then the processor follows by itself
 
 
 @serial
@@ -51,7 +53,11 @@ def adam(
     first, second = betas[0], betas[1]
     first_rest, second_rest = np.float32(1) - first, np.float32(1) - second
     for index in prange(len(rows)):
-        row = rows[index]
+        row, soon = rows[index], rows[min(index + 2, len(rows) - 1)] * weights.shape[1]
+        for place in range(soon, soon + min(weights.shape[1], _PREFETCHED), LINE):
+            prefetch(weights, place)
+            prefetch(moments, place)
+            prefetch(moments, weights.size + place)
         network = row * len(steps) // len(weights)
         step, shrink = steps[network], shrinks[network]
         weight, gradient = weights[row], gradients[index]

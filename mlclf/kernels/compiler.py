@@ -68,20 +68,34 @@ class _Kernel:
             return self.function(*arguments)
         if not self.parallel:
             return self.compiled(*arguments)
-        with _POOL:  # without OpenMP or TBB, numba aborts on concurrent parallel calls
-            threads.apply_to_this_thread()
+        import numba
+
+        threads.apply_to_this_thread()
+        if numba.threading_layer() != "workqueue":
+            return self.compiled(*arguments)
+        # Without OpenMP or TBB, numba aborts on concurrent parallel calls.
+        if threads.has_company():
+            return self._compiled_for_one_thread(*arguments)
+        with _POOL:
             return self.compiled(*arguments)
 
     @functools.cached_property
     def compiled(self) -> Callable[..., Any]:
+        return self._compile(self.parallel)
+
+    @functools.cached_property
+    def _compiled_for_one_thread(self) -> Callable[..., Any]:
+        return self._compile(parallel=False)
+
+    def _compile(self, parallel: bool) -> Callable[..., Any]:
         import numba
 
         function = self.function
         names = {name: _for_numba(value) for name, value in function.__globals__.items()}
         copy = FunctionType(function.__code__, names, argdefs=function.__defaults__)
         # numba names a cached kernel by this, and notices no change outside the kernel's own file.
-        copy.__qualname__ += f"_{_hash_of_sources()}"
-        options = {"parallel": self.parallel, "fastmath": self.fast_math}
+        copy.__qualname__ += f"_{_hash_of_sources()}_{parallel:d}"
+        options = {"parallel": parallel, "fastmath": self.fast_math}
         compile_ = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
         try:
             return compile_(copy, cache=True)

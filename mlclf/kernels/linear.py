@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from mlclf.kernels.compiler import exact, parallel, serial
-from mlclf.kernels.instructions import LANES, LINE, add_product, prange, prefetch
+from mlclf.kernels.instructions import LANES, LINE, load, prange, prefetch, spread, store
 
 BLOCK = LANES  # labels
 SURE = 127
@@ -73,14 +73,15 @@ def _descend(
         own = slice(offsets[text], offsets[text + 1])
         terms, entries = columns[own].view(np.uint32), values[own]
         dual, curvature = duals[text], curvatures[text]
-        margins[:] = 0
-        if len(starts):
-            add_product(margins, np.float32(1), (starts[text],))
+        total = load(starts, text * BLOCK) if len(starts) else spread(0)
         for entry, term in enumerate(terms):
-            add_product(margins, entries[entry], (weights[term],))
+            total = total + spread(entries[entry]) * load(weights, term * BLOCK)
+        store(margins, 0, total)
         if curvature[0] == 0:
+            total = spread(0)
             for entry, term in enumerate(terms):
-                add_product(curvature, entries[entry] ** 2, (variances[term],))
+                total = total + spread(entries[entry] ** 2) * load(variances, term * BLOCK)
+            store(curvature, 0, total)
         moved, slack = False, slacks[text]
         for label in range(len(moves)):
             target = np.float32(targets[text, label])
@@ -92,8 +93,11 @@ def _descend(
             dual[label] += move
             moves[label] = sign * move
             moved |= move != 0
+        steps = load(moves, 0)
         for entry in range(len(terms) if moved else 0):
-            add_product(weights[terms[entry]], entries[entry], (variances[terms[entry]], moves))
+            at = terms[entry] * BLOCK
+            pull = spread(entries[entry]) * load(variances, at)
+            store(weights, at, load(weights, at) + pull * steps)
 
 
 @serial

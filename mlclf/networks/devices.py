@@ -1,6 +1,7 @@
 """Choosing a torch device, and seeding it."""
 
 import functools
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import torch
 from mlclf.errors import InputError
 
 CPU = torch.device("cpu")
+_SEEDING = threading.RLock()  # all threads draw from the same generators
 
 
 def find_device(name: str) -> torch.device:
@@ -36,7 +38,7 @@ def _best_device() -> torch.device:
 def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
     """Seed the CPU and this device for a block, and then restore them. No other is touched."""
     gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(devices=gpus):
+    with _SEEDING, torch.random.fork_rng(devices=gpus):
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
             torch.cuda.default_generators[gpu.index].manual_seed(seed)

@@ -68,7 +68,7 @@ class Objective:
         specs = recipe(settings, job.task.profile)
         if settings.pretrained.min_gain == 1:  # these would be dropped after their training
             specs = [spec for spec in specs if not spec.overhead]
-        member_of = functools.cache(lambda spec: cross_validate(spec, job.validation, monitor))
+        member_of = functools.cache(lambda spec: cross_validate([spec], job.validation, monitor)[0])
 
         def build(wide_size: int | None) -> tuple[Model, list[Member]]:
             members = [member_of(_with_room(spec, wide_size)) for spec in specs]

@@ -44,7 +44,7 @@ class Objective:
             if spec in self._cache:
                 members.append(self._cache[spec][1])
             elif not (deadline.stopped and members):
-                members.append(pipeline.cross_validate(spec, self.job.validation, deadline))
+                members += pipeline.cross_validate([spec], self.job.validation, deadline)
         return members
 
     def seconds_to_finish(self, trials: list[Trial], refit: bool = False) -> float:

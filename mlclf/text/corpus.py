@@ -130,7 +130,7 @@ class Corpus:
         for start in range(0, len(self), size):
             part = self.like(self.texts[start : start + size])
             yield part
-            self._is_cut[start : start + size] |= part._is_cut
+            self._is_cut[start + np.flatnonzero(part._is_cut)] = True
 
     def terms(self, view: str) -> Terms:
         if view not in self._views:
@@ -202,7 +202,7 @@ class Corpus:
         limit = self.settings.max_tokens
         _, offsets, _, ends = found = tokens.cut(self.codes, self.offsets, breaks, limit)
         full = np.flatnonzero(np.diff(offsets) == limit)
-        self._is_cut[full] |= ends[offsets[full + 1] - 1] < self.offsets[full + 1] - 1
+        self._is_cut[full[ends[offsets[full + 1] - 1] < self.offsets[full + 1] - 1]] = True
         return found
 
     @cached_property

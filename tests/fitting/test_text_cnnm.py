@@ -112,4 +112,7 @@ def test_the_gradients_by_hand_equal_autograds(network, texts, exclusive, dropou
     for name, parameter in network.named_parameters():
         values, rows = found[name]
         expected = parameter.grad.to_dense().numpy()
-        np.testing.assert_allclose(values, expected if rows is None else expected[rows], atol=2e-3)
+        if rows is not None:
+            values, given = np.zeros_like(expected), values
+            values.reshape(-1, expected.shape[-1])[rows] = given
+        np.testing.assert_allclose(values, expected, atol=2e-3)

@@ -1,5 +1,6 @@
 """A network as a member: its vocabularies, its starting weights and its training."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, cast
 
@@ -20,7 +21,7 @@ from mlclf.fitting.trainer import LabelledFeed, Outcome
 from mlclf.inference.quantization import Precision
 from mlclf.inference.scorers.base import Scorer
 from mlclf.networks.base import Network, Shape, TokenVectors
-from mlclf.networks.devices import find_device, seeded
+from mlclf.networks.devices import CPU, find_device, seeded
 from mlclf.networks.feeds import Feed, token_feed
 from mlclf.networks.scorer import NetworkScorer
 from mlclf.networks.text_cnnm import TextCNNM
@@ -38,7 +39,6 @@ _MOST_MEMBERS = 1009  # so that the members of one seed share no seed with those
 @dataclass(frozen=True)
 class NetworkSpec(MemberSpec):
     stages: ClassVar[tuple[type, ...]] = (SelectionSettings, VectorSettings, TrainingSettings)
-    varies_by_seed = True
 
     model: str
     architecture: Any  # that model's own settings
@@ -90,6 +90,12 @@ class NetworkSpec(MemberSpec):
             )
             for index, (kind, size) in enumerate((kind, size) for kind in kinds for size in sizes)
         ]
+
+    @property
+    def shares_cores(self) -> bool:
+        compiled = issubclass(catalog.find(self.model).network, TextCNNM)
+        # Word2vec's vectors are those of the first fold that asks, so the order matters.
+        return compiled and self.vectors.vectors != "word2vec" and find_device(self.device) == CPU
 
     def fit(self, task: Task, monitor: Monitor) -> Fitted:
         if getattr(self.architecture, "variants", 1) > 1 and task.stopping is not None:
@@ -167,7 +173,7 @@ class Population:
             task.stopping and self.examples(task.stopping),
         )
         settings, seed = self.spec.training, self.spec.seed
-        with seeded(seed, self.network.device):
+        with nullcontext() if self.spec.shares_cores else seeded(seed, self.network.device):
             return trainer.train(
                 self.network,
                 examples,

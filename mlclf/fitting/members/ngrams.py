@@ -37,6 +37,10 @@ class NgramSpec(MemberSpec):
     def own_fields(settings: Settings) -> dict[str, Any]:
         return {}
 
+    @property
+    def shares_cores(self) -> bool:
+        return True
+
     def views(self, task: Task) -> list[str]:
         """A title's terms count once with the whole text, and once more as the title's."""
         views = choose_views(self.tokens, task.profile.chinese)

@@ -25,8 +25,6 @@ class MemberSpec(ABC):
     """Equal specs train equal members, so a spec is also a key to cache by."""
 
     stages: ClassVar[tuple[type, ...]] = ()  # of the settings that it reads
-    # If so, a refit votes beside the first training, and does not replace it.
-    varies_by_seed: ClassVar[bool] = False
 
     seed: int
 
@@ -49,6 +47,11 @@ class MemberSpec(ABC):
     def overhead(self) -> int:
         """Above 0 for a member that is kept only if it gains enough. The higher, the costlier."""
         return 0
+
+    @property
+    def shares_cores(self) -> bool:
+        """Whether it may train side by side with others: in kernels, with no global generator."""
+        return False
 
     @abstractmethod
     def fit(self, task: Task, monitor: Monitor) -> Fitted: ...
