@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -72,9 +72,13 @@ def side_by_side(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
     try:
         with one_blas_thread(), ThreadPoolExecutor(cores) as pool:
             try:
-                return list(pool.map(run, range(len(jobs))))
+                futures = [pool.submit(run, index) for index in range(len(jobs))]
+                for future in as_completed(futures):
+                    future.result()
+                return [future.result() for future in futures]
             finally:
                 team.cancelled = True
+                pool.shutdown(cancel_futures=True)
     finally:
         set_threads()  # torch hands its last count on to every new thread
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from mlclf.inference.scorers.base import Scorer
 from mlclf.kernels.compiler import interpreted
 from mlclf.text.corpus import Corpus, TextSettings
 from mlclf.text.folding import Folding
+from mlclf.threads import side_by_side, thread_count
 
 Item = TypeVar("Item")
 
@@ -26,6 +28,7 @@ UNCALIBRATED = "The model has seen no labelled text, so its scores are not calib
 
 # A chunk ends at whichever comes first, so memory is flat for long texts and many labels too.
 CHUNK_TEXTS, CHUNK_CHARACTERS, CHUNK_SCORES = 4096, 500_000, 2_000_000
+_CHARACTERS_A_THREAD = 10_000  # fewer do not repay starting it
 _BASELINE_ANSWERS = 1_000
 
 
@@ -39,6 +42,15 @@ class Answers:
     unknown: np.ndarray  # [texts] true where the model knows no token
     review: np.ndarray | None  # [texts] true where a person should look; None without such a rule
     cut: np.ndarray  # [texts] true where a text is longer than max_tokens
+
+    @staticmethod
+    def joined(parts: Sequence["Answers"]) -> "Answers":
+        def whole(field: str) -> Any:
+            own = [getattr(part, field) for part in parts]
+            return None if own[0] is None else np.concatenate(own)
+
+        fields = "scores", "chosen", "unknown", "review", "cut"
+        return Answers(parts[0].classes, *map(whole, fields)) if parts[1:] else parts[0]
 
     @cached_property
     def labels(self) -> list[list[Any]]:
@@ -97,18 +109,10 @@ class Model:
 
     def stream(self, texts: Iterable[str]) -> Iterator[Answers]:
         """Answers for one chunk of the texts after another, in bounded memory."""
-        return (self._answer(self.read(chunk)) for chunk in self.chunks(texts, len))
+        return map(self._answer_chunk, self.chunks(texts, len))
 
     def answer(self, texts: Iterable[str]) -> Answers:
-        chunks = list(self.stream(texts)) or [self._answer(self.read([]))]
-        if len(chunks) == 1:
-            return chunks[0]
-
-        def joined(field: str) -> Any:
-            parts = [getattr(chunk, field) for chunk in chunks]
-            return None if parts[0] is None else np.concatenate(parts)
-
-        return Answers(self.classes, *map(joined, ["scores", "chosen", "unknown", "review", "cut"]))
+        return Answers.joined(list(self.stream(texts)) or [self._answer(self.read([]))])
 
     def answer_once(self, texts: Sequence[str]) -> Answers:
         """The same answers, for a caller that may ask no more: a tiny job starts no compiler."""
@@ -135,6 +139,16 @@ class Model:
                 self.calibration, scorers, quick, rows, lambda at: scorers[at].logits(unsure)
             )
         return scores
+
+    def _answer_chunk(self, texts: list[str]) -> Answers:
+        """Each thread takes a run of the texts through every stage."""
+        ends = np.cumsum(list(map(len, texts)))
+        threads = min(thread_count(), ends[-1] // _CHARACTERS_A_THREAD)
+        if threads < 2 or not all(scorer.shares_cores for scorer in self.scorers):
+            return self._answer(self.read(texts))
+        cuts = {0, *ends.searchsorted(np.arange(1, threads) * ends[-1] / threads), len(texts)}
+        runs = [self.read(texts[start:stop]) for start, stop in pairwise(sorted(cuts))]
+        return Answers.joined(side_by_side([partial(self._answer, run) for run in runs]))
 
     def _answer(self, corpus: Corpus) -> Answers:
         scores = self._scores(corpus)

@@ -9,7 +9,9 @@ _ROWS_AT_ONCE = 256
 _AHEAD = 4  # rows that are fetched before their turn
 _PARTS = 8  # of a product's rows, for threads to share
 
-Sparse = tuple[np.ndarray, np.ndarray, np.ndarray]  # CSR: values, their places, and the rows' bounds
+Sparse = tuple[
+    np.ndarray, np.ndarray, np.ndarray
+]  # CSR: values, their places, and the rows' bounds
 
 
 @parallel

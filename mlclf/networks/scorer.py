@@ -23,6 +23,7 @@ class NetworkScorer(Scorer):
     """Its arrays are the network's `state_dict`."""
 
     kind = "network"
+    shares_cores = False  # torch has threads of its own
     _device = "cpu"
 
     @classmethod

@@ -21,16 +21,20 @@ TEXTS = [[3, 1, 4, 1, 5, 9, 2, 6, 5, 3], [7], [], [2, 7, 1], [0, 8, 2, 8, 1, 8]]
 SIZES, FILTERS, DIM, IDS, LABELS, NETWORKS = (1, 2, 3, 5), 37, 6, 11, 4, 3
 
 
-def batch_of(texts):
+def packed(texts):
     ids = np.array([token for text in texts for token in text], np.int32)
-    feed = TokenFeed([Packed(ids, np.cumsum([0, *map(len, texts)]))])
+    return Packed(ids, np.cumsum([0, *map(len, texts)]))
+
+
+def batch_of(texts):
+    feed = TokenFeed([packed(texts)])
     return feed.arguments(np.arange(len(texts)), torch.device("cpu"))[0]
 
 
-@pytest.fixture
-def network():
+@pytest.fixture(params=[FILTERS, 5])  # more than a run of lanes, and less
+def network(request):
     torch.manual_seed(0)
-    settings = TextCNNMSettings(SIZES, FILTERS, slope=0.2, dropout=0)
+    settings = TextCNNMSettings(SIZES, request.param, slope=0.2, dropout=0)
     network = TextCNNM(settings, Shape((IDS,), DIM, LABELS, NETWORKS))
     for parameter in network.parameters():
         parameter.data.normal_()
@@ -40,16 +44,17 @@ def network():
 def stock_logits(network, index):
     """Embedding, Conv1d, Leaky ReLU, max-pooling and a linear layer, one text at a time."""
     vectors = network.vectors[0].weight.view(NETWORKS, IDS, DIM)[index]
-    kernels = network.taps[index].split([size * FILTERS for size in SIZES])
+    filters = network.settings.filters
+    kernels = network.taps[index].split([size * filters for size in SIZES])
     rows = []
     for text in TEXTS:
         features = []
         for size, taps, bias in zip(
-            SIZES, kernels, network.bias[index, 0].split(FILTERS), strict=True
+            SIZES, kernels, network.bias[index, 0].split(filters), strict=True
         ):
             x = functional.pad(vectors[text].T, (0, max(size - len(text), 0)))
-            weights = {"weight": taps.view(size, FILTERS, DIM).permute(1, 2, 0), "bias": bias}
-            maps = torch.func.functional_call(torch.nn.Conv1d(DIM, FILTERS, size), weights, x)
+            weights = {"weight": taps.view(size, filters, DIM).permute(1, 2, 0), "bias": bias}
+            maps = torch.func.functional_call(torch.nn.Conv1d(DIM, filters, size), weights, x)
             features.append(functional.leaky_relu(maps, 0.2).max(dim=1).values)
         rows.append(torch.cat(features))
     return torch.stack(rows) @ network.head.weight[index].T + network.head.bias[index]
@@ -86,15 +91,13 @@ def test_the_compiled_scorer_gives_the_networks_logits(
 ):
     monkeypatch.setattr(convolution, "TABLE_BYTES", cap)
     texts = TEXTS * 3
-    ids = np.array([token for text in texts for token in text], np.int32)
-    vocabulary = SimpleNamespace(encode=lambda _: Packed(ids, np.cumsum([0, *map(len, texts)])))
+    vocabulary = SimpleNamespace(encode=packed)
     scorer = network.compiled([vocabulary], precision)
     with torch.no_grad():
         expected = network.eval()(batch_of(texts)).mean(dim=0).numpy()
-    np.testing.assert_allclose(
-        scorer.logits(texts), expected, atol=tolerance * np.abs(expected).max()
-    )
-    assert ("_whole_table" in vars(scorer)) == bool(cap)
+    for some in 2, len(texts), 4:  # the table grows with the tokens that it meets
+        found = scorer.logits(texts[:some])
+        np.testing.assert_allclose(found, expected[:some], atol=tolerance * np.abs(expected).max())
 
 
 @pytest.mark.parametrize("texts", [TEXTS, [[], []]])

@@ -76,9 +76,9 @@ def test_an_interrupted_search_keeps_its_best_and_resumes_to_the_same_model(run,
 def test_the_first_guesses_train_the_default_networks_only_once(run, monkeypatch):
     trained, train = [], pipeline.cross_validate
 
-    def record(spec, *arguments):
-        trained.append(getattr(spec, "model", "linear"))
-        return train(spec, *arguments)
+    def record(specs, *arguments):
+        trained.extend(getattr(spec, "model", "linear") for spec in specs)
+        return train(specs, *arguments)
 
     monkeypatch.setattr(pipeline, "cross_validate", record)
     run(settings={"epochs": 1, "refit": False}, trials=5)

@@ -47,6 +47,7 @@ class Scorer(ABC):
 
     kind: ClassVar[str]
     slow = False  # if so, a cascade asks it only about the texts that the others are unsure of
+    shares_cores = True  # whether threads may each score some of the texts with it at once
 
     def __init__(
         self, config: dict[str, Any], vocabularies: Sequence[Vocabulary], arrays: Arrays

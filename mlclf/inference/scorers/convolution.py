@@ -1,6 +1,8 @@
 """Text-CNNM without torch: a table of projected tokens, the compiled window maximum, and a head."""
 
-from collections.abc import Sequence
+import math
+import threading
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -9,11 +11,36 @@ import numpy as np
 from mlclf.inference.quantization import Precision, quantize, rounded
 from mlclf.inference.scorers.base import Arrays, Evidence, Scorer
 from mlclf.kernels import windows
+from mlclf.kernels.instructions import LANES
 from mlclf.text.corpus import Corpus
 from mlclf.text.vocabulary import Vocabulary
 
 TABLE_BYTES = 512 << 20  # above this, tokens are projected batch by batch
 _FEATURES_AT_ONCE = 1 << 22
+
+
+class _Table:
+    """Tokens times taps. A token is projected when it is first met, and then kept."""
+
+    def __init__(self, shape: tuple[int, int, int]) -> None:
+        self.values = np.empty(shape, np.float32)  # pages that are never written cost no memory
+        self._rows, self._filled = np.full(shape[1], -1, np.int32), 0
+        self._filling = threading.Lock()
+
+    def rows(
+        self, ids: np.ndarray, project: Callable[[np.ndarray, np.ndarray], None]
+    ) -> np.ndarray:
+        if (rows := self._rows.take(ids)).min(initial=0) >= 0:
+            return rows
+        with self._filling:
+            met = np.zeros(len(self._rows), bool)
+            met[ids[rows < 0]] = True
+            new = np.flatnonzero(met & (self._rows < 0))
+            first, stop = self._filled, self._filled + len(new)
+            project(new, self.values[:, first:stop])
+            self._filled = stop
+            self._rows[new] = np.arange(first, stop)
+        return self._rows.take(ids)
 
 
 class ConvolutionScorer(Scorer):
@@ -89,15 +116,16 @@ class ConvolutionScorer(Scorer):
 
     def _project(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A table [networks, rows, columns] of tokens times taps, and each token's row in it."""
-        networks, known, _ = self.arrays["vectors"].shape
-        if len(ids) >= known and 4 * networks * known * self._taps.shape[1] <= TABLE_BYTES:
-            return self._whole_table, ids
+        if (kept := self._table) is not None:
+            return kept.values, kept.rows(ids, self._project_into)
         distinct, rows = np.unique(ids, return_inverse=True)
-        return self._table_of(distinct), rows.astype(np.int32)
+        table = np.empty((len(self._taps), len(distinct), self._taps.shape[1]), np.float32)
+        self._project_into(distinct, table)
+        return table, rows.astype(np.int32)
 
-    def _table_of(self, ids: np.ndarray | slice) -> np.ndarray:
+    def _project_into(self, ids: np.ndarray, table: np.ndarray) -> None:
         vectors = self.arrays["vectors"][:, ids] * self.arrays["scales"][:, ids].astype(np.float32)
-        return vectors @ self._taps.mT
+        np.matmul(vectors, self._taps.mT, out=table)
 
     def _pool(
         self, table: np.ndarray, rows: np.ndarray, offsets: np.ndarray, find_winners: bool = False
@@ -105,8 +133,12 @@ class ConvolutionScorer(Scorer):
         return windows.pool(table, rows, offsets, self.config["kernel_sizes"], find_winners)
 
     @cached_property
-    def _whole_table(self) -> np.ndarray:
-        return self._table_of(slice(None))
+    def _table(self) -> _Table | None:
+        networks, known, _ = self.arrays["vectors"].shape
+        shape = networks, known, self._taps.shape[1]
+        # The kernel has a table of few filters copied for each call, so that one is kept short.
+        narrow = self._head.shape[2] < LANES * len(self.config["kernel_sizes"])
+        return None if narrow or 4 * math.prod(shape) > TABLE_BYTES else _Table(shape)
 
     @cached_property
     def _taps(self) -> np.ndarray:
