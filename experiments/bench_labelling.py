@@ -17,8 +17,8 @@ import mlclf
 from experiments.harness import RUNS, Ledger, load, markdown, present
 from mlclf.cli.options import parse_assignments
 from mlclf.data import Dataset, write_rows
+from mlclf.inference.answers import Answers
 from mlclf.inference.decisions import Review
-from mlclf.inference.model import Answers
 from mlclf.labelling.drift import DriftMonitor
 
 CHINESE = "crosswoz_user_acts", "duee_events", "thucnews_titles", "cail2019_divorce", "baidu_exam"

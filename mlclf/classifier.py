@@ -21,8 +21,9 @@ from mlclf.evaluation import evaluate as evaluation
 from mlclf.evaluation.metrics import turned
 from mlclf.fitting import configuration, pipeline, retuning, updating
 from mlclf.inference import storage
+from mlclf.inference.answers import Answers
 from mlclf.inference.decisions import DecisionSettings
-from mlclf.inference.model import Answers, Model
+from mlclf.inference.model import Model
 from mlclf.settings import check, keys
 from mlclf.text.notes import note_unread
 

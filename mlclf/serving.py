@@ -3,7 +3,6 @@
 import asyncio
 import io
 from collections import deque
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,11 +19,10 @@ from mlclf.classifier import TextClassifier
 from mlclf.data.examples import as_texts
 from mlclf.data.writers import JsonWriter
 from mlclf.errors import InputError
-from mlclf.inference.model import Answers
+from mlclf.inference.answers import Answers
 from mlclf.inference.predictions import answer_columns
 from mlclf.threads import share_threads
 
-_BY_TEXT = "scores", "chosen", "unknown", "review", "cut"
 _FEW_SCORES = 10_000  # writing more on the event loop would hold up every other request
 
 # With a constraint, pydantic also refuses lone surrogates, which no answer could echo.
@@ -84,8 +82,8 @@ def create_app(classifier: TextClassifier, max_batch: int, max_body: int) -> Fas
         """Each text's labels and scores, as `mlclf predict` gives them."""
         texts = texts_of(query)
         answers = await batcher.answer(texts)
-        rows = partial(_rows, texts, answers, classes, query.top)
-        large = answers.scores.size > _FEW_SCORES
+        rows = partial(_rows, texts, answers, classes, query.top or classifier.model_.listed)
+        large = answers.listed_scores.size > _FEW_SCORES
         return _json({"predictions": await asyncio.to_thread(rows) if large else rows()})
 
     @app.post("/explain")
@@ -149,7 +147,7 @@ class _Batcher:
                 if isinstance(outcome, BaseException):
                     future.set_exception(outcome)
                 else:
-                    future.set_result(_part(outcome, part))
+                    future.set_result(outcome.take(part))
 
 
 class _BodyLimit:
@@ -183,11 +181,6 @@ async def _refuse(request: Request, error: RequestValidationError) -> Response:
     return _json({"detail": f"{place}: {first['msg']}. {usage}"}, 422)
 
 
-def _part(answers: Answers, part: slice) -> Answers:
-    arrays = {name: getattr(answers, name) for name in _BY_TEXT}
-    return replace(answers, **{k: array[part] for k, array in arrays.items() if array is not None})
-
-
 def _rows(texts: list[str], answers: Answers, classes: list[str], top: int | None) -> list[Any]:
     """The lines that `mlclf predict` would write, and which texts were cut."""
     columns = {"text": texts} | answer_columns(answers, classes, top, tabular=False)
@@ -197,7 +190,8 @@ def _rows(texts: list[str], answers: Answers, classes: list[str], top: int | Non
         for values in zip(*columns.values(), strict=True)
     ]
     lines = io.BytesIO()
-    JsonWriter(lines, list(columns), classes).write(rows, None if top else answers.scores)
+    writer = JsonWriter(lines, list(columns), [] if top else classes)
+    writer.write(rows, None if top else answers.scores)
     return list(map(orjson.Fragment, lines.getvalue().splitlines()))
 
 

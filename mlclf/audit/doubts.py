@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import optimize, sparse, special
 
-from mlclf.inference.model import Answers
+from mlclf.inference.answers import Answers
 
 _LIKELIEST, _DRAWN = 4, 2  # of a row's labels, besides its own
 # The judges learn from the wrong labels too, and so understate the odds against them.

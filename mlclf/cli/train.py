@@ -23,6 +23,7 @@ _PARTS = {
     "convolution": "convolutional networks",
     "network": "neural networks",
     "transformer": "a fine-tuned encoder",
+    "shortlist": "tf-idf weights behind shortlists",
     "amendment": "a linear amendment",
 }
 

@@ -11,3 +11,4 @@ class Profile(NamedTuple):
     exclusive: bool  # whether every text has exactly one label
     columns: tuple[str, ...] = ()  # the features beside the text
     encoder: tuple[int, int] | None = None  # the layers and width of a pretrained one, if at hand
+    labels_each: float = 1.0  # the mean number of a text's labels

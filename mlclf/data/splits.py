@@ -14,6 +14,8 @@ from mlclf.errors import InputError
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
 
+_MANY_LABELS = 5_000
+
 
 def stratified_split(
     texts: Iterable[Hashable], y: "csr_array", share: float, seed: int
@@ -78,7 +80,11 @@ def _deal(
     counts: "csc_array", sizes: np.ndarray, shares: np.ndarray, pinned: np.ndarray
 ) -> np.ndarray:
     """Each group's part. Pinned groups go to part 0."""
-    spans = [slice(*counts.indptr[j : j + 2]) for j in np.argsort(counts.sum(0), kind="stable")]
+    totals = counts.sum(0)
+    labels = np.argsort(totals, kind="stable")
+    if len(labels) > _MANY_LABELS:  # those too rare to be owed a row in each part go by chance
+        labels = labels[totals[labels] * shares.min() >= 1]
+    spans = [slice(*counts.indptr[j : j + 2]) for j in labels]
     strata = [(counts.indices[span], counts.data[span]) for span in spans]
     strata.append((np.arange(len(sizes)), sizes))  # what is left has no label
     part = np.where(pinned, 0, -1)

@@ -91,6 +91,12 @@ class Targets:
         """Dense [rows, labels]."""
         return self.row_weights[:, None] * ~self.unjudged.toarray()
 
+    def at(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values and the weights of these labels [rows, listed] of each row."""
+        rows = np.arange(len(self))[:, None]
+        values, unjudged = (own[rows, columns].toarray() for own in (self.values, self.unjudged))
+        return values, self.row_weights[:, None] * ~unjudged
+
     @cached_property
     def judged(self) -> np.ndarray:
         """For each label, whether any row says yes or no to it."""
@@ -146,7 +152,7 @@ def read_targets(
     if sparse.issparse(labels) or _is_indicator(labels, columns, classes):
         targets = _read_matrix(labels, columns, classes)
     else:
-        targets = _read_names(labels, unjudged or [()] * rows, classes, keep_unseen, aliases or {})
+        targets = _read_names(labels, unjudged, classes, keep_unseen, aliases or {})
     return targets if row_weights is None else _weighted(targets, row_weights)
 
 
@@ -163,7 +169,7 @@ def _weighted(targets: Targets, given: Any) -> Targets:
 
 def _read_names(
     labels: Any,
-    unjudged: Sequence[Any],
+    unjudged: Sequence[Any] | None,
     classes: Sequence[Any] | None,
     keep_unseen: bool,
     aliases: Mapping[str, str],
@@ -177,7 +183,7 @@ def _read_names(
             [[spellings.get(as_text(n), n) for n in row] for row in lists] if spellings else lists
         )
 
-    true, not_judged = named(labels), named(unjudged)
+    true, not_judged = named(labels), named(unjudged) if unjudged else [[]] * len(labels)
     if classes is None:
         classes = _sorted(set(chain(*true, *not_judged)))
     elif keep_unseen:
@@ -244,7 +250,7 @@ def _clean(row: Any) -> list[Any]:
         raise InputError(f"Labels must be names or numbers; got {row!r}.") from None
 
 
-@functools.lru_cache(maxsize=1 << 16, typed=True)
+@functools.lru_cache(maxsize=1 << 17, typed=True)
 def _clean_name(name: Any) -> Any:
     """Numbers stay numbers, so that answers compare equal to what was given."""
     if type(name).__name__ == "NAType":  # pandas' missing value, which refuses to be compared
@@ -260,10 +266,13 @@ def _sorted(classes: set[Any]) -> list[Any]:
         raise InputError("The labels mix numbers and names. Give one kind.") from None
 
 
-def label_lists(chosen: np.ndarray, scores: np.ndarray, classes: Sequence[Any]) -> list[list[Any]]:
-    """Each text's chosen labels, likeliest first."""
+def label_lists(
+    chosen: np.ndarray, scores: np.ndarray, classes: Sequence[Any], listed: np.ndarray | None = None
+) -> list[list[Any]]:
+    """Each text's chosen labels, likeliest first. `listed` says which label each cell is of."""
     rows, columns = np.divmod(np.flatnonzero(chosen), chosen.shape[1])
     order = np.lexsort((-scores[rows, columns], rows))
+    columns = columns if listed is None else listed[rows, columns]
     lists: list[list[Any]] = [[] for _ in range(len(chosen))]
     for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
         lists[row].append(classes[column])

@@ -202,7 +202,7 @@ def _quality(hits: float, true: float, predicted: float) -> dict[str, float | No
     return {
         "precision": _share(hits, predicted),
         "recall": _share(hits, true),
-        "f1": float(f1(hits, true, predicted)) if true or predicted else None,
+        "f1": _share(2 * hits, true + predicted),
     }
 
 

@@ -26,7 +26,6 @@ class _Member(NamedTuple):
     """A member's part in each text's label. It has none in a label that an update added later."""
 
     scorer: Scorer
-    logits: np.ndarray  # [texts, its own labels]
     shares: np.ndarray  # [texts] its weight in the mix
     labels: np.ndarray  # [texts]
 
@@ -71,7 +70,7 @@ def _explain(model: Model, texts: list[str], labels: Labels | None) -> Iterator[
     corpus = model.read([texts[row] for row in rows], trace=True)
     by_member = [scorer.logits(corpus) for scorer in model.scorers]
     members = [
-        _Member(scorer, own, share * (columns < own.shape[1]), columns.clip(max=own.shape[1] - 1))
+        _Member(scorer, share * (columns < own.shape[1]), columns.clip(max=own.shape[1] - 1))
         for scorer, own, share in zip(
             model.scorers, by_member, model.calibration.weights, strict=True
         )
@@ -117,7 +116,7 @@ def _word_weights(members: list[_Member], corpus: Corpus) -> tuple[str, np.ndarr
     filled = corpus.codes != tokens.BLANK
     filled_before = np.concatenate([[0], filled.cumsum()])
     steps, methods = np.zeros(len(filled) + 1), set()
-    for scorer, _, shares, labels in members:
+    for scorer, shares, labels in members:
         method, by_view = scorer.evidence(corpus, labels)
         methods.add(method)
         for view, weights in by_view.items():
@@ -136,12 +135,12 @@ def _word_weights(members: list[_Member], corpus: Corpus) -> tuple[str, np.ndarr
 def _column_weights(members: list[_Member], corpus: Corpus) -> dict[str, np.ndarray]:
     """How far the mixed logit falls without each feature's cell, which then counts as usual."""
     found = dict[str, np.ndarray]()
-    for scorer, logits, shares, labels in members:
+    for scorer, shares, labels in members:
         for name in scorer.config.get("columns", ()):
             others = ({c: v for c, v in columns_of(t).items() if c != name} for t in corpus.texts)
             without = corpus.like(list(map(with_columns, corpus.texts, others)))
-            fall = (logits - scorer.logits(without))[np.arange(len(corpus)), labels]
-            found[name] = found.get(name, 0) + shares * fall
+            whole, rest = (scorer.logits_at(own, labels[:, None]) for own in (corpus, without))
+            found[name] = found.get(name, 0) + shares * (whole - rest)[:, 0]
     return found
 
 

@@ -10,6 +10,7 @@ from mlclf import catalog, settings
 from mlclf.data import read_toml
 from mlclf.data.profile import Profile
 from mlclf.errors import InputError
+from mlclf.fitting import many_labels
 from mlclf.fitting.encoders.defaults import defaults as encoder_defaults
 from mlclf.fitting.stages import (
     EnsembleSettings,
@@ -54,6 +55,7 @@ def resolve(model: str, given: Given, profile: Profile) -> Settings:
     """Every setting: the stage's default, unless the model has one for such data or it is given."""
     entry = catalog.find(model)
     flat = entry.spec.defaults(entry, profile) | _implied(given, profile) | dict(given)
+    flat |= many_labels.defaults(model, profile, flat) | dict(given)
     record: dict[str, Any] = {"model": model}
     for stage in stages_of(model):
         record |= vars(pick(stage, flat))

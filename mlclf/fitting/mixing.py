@@ -7,6 +7,7 @@ from scipy import optimize, special
 
 from mlclf.data.targets import Targets
 from mlclf.inference.calibration import Calibration, likeliest, log_sum_exp
+from mlclf.inference.shortlists import UNLISTED, listed_by, narrowed
 
 _CANDIDATES = 32  # labels of each text that the fit looks at
 _BIAS_PENALTY = 10.0  # draws a label's own bias toward the shared one
@@ -17,16 +18,23 @@ _LOG_BARRIER = 3.0  # keeps a few unlucky validation texts from silencing every 
 
 def calibrate(logits: Sequence[np.ndarray], targets: Targets, exclusive: bool) -> Calibration:
     """The likeliest calibration, drawn toward an even mix and one bias where data is short."""
-    members, labels = len(logits), len(targets.classes)
-    spreads = np.array([own.std() + 1e-6 for own in logits])
-    centres = np.array([own.mean() for own in logits])
-    columns = likeliest(np.einsum("m,mtl->tl", 1 / spreads, logits), _CANDIDATES)
-    inputs = np.stack([np.take_along_axis(own, columns, axis=1) for own in logits]).astype(float)
+    members = len(logits)
+    listed = listed_by(logits)
+    logits = logits if listed is None else narrowed(logits, listed)
+    scored = [own if listed is None else own[own != UNLISTED] for own in logits]
+    spreads = np.array([own.std() + 1e-6 for own in scored])
+    centres = np.array([own.mean() for own in scored])
+    count = _CANDIDATES if listed is None else listed.shape[1]
+    columns = likeliest(np.einsum("m,mtl->tl", 1 / spreads, logits), count)
+    inputs = np.stack(narrowed(logits, columns)).astype(float)
+    in_every_list = (inputs != UNLISTED).all(axis=0)
     inputs = (inputs - centres[:, None, None]) / spreads[:, None, None]
-    values, cell_weights = (
-        np.take_along_axis(cells, columns, axis=1)
-        for cells in (targets.values.toarray(), targets.weights())
-    )
+    columns = columns if listed is None else np.take_along_axis(listed, columns, axis=1)
+    values, cell_weights = targets.at(columns)
+    cell_weights *= in_every_list
+    # Only the labels that the fit looks at can move from the shared bias.
+    seen, columns = np.unique(columns, return_inverse=True)
+    columns, labels = columns.reshape(values.shape), len(seen)
 
     # einsum, since BLAS would wake its own threads, which then spin against those of torch.
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
@@ -49,7 +57,7 @@ def calibrate(logits: Sequence[np.ndarray], targets: Targets, exclusive: bool) -
     fitted = optimize.minimize(cost, start, jac=True, bounds=bounds, options=options).x
     weights, (shared, normalization), biases = np.split(fitted, [members, members + 2])
     weights = weights / spreads
-    biases = biases + shared - weights @ centres
+    biases = np.bincount(seen, biases, len(targets.classes)) + shared - weights @ centres
     return Calibration(weights, biases, float(normalization), exclusive)
 
 

@@ -7,6 +7,7 @@ from mlclf.data.profile import Profile
 from mlclf.fitting import configuration
 from mlclf.fitting.members.feature_columns import ColumnsSpec
 from mlclf.fitting.members.pretrained import MOST_LABELS, PretrainedSpec
+from mlclf.fitting.members.shortlist import ShortlistSpec
 from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec
 from mlclf.fitting.stages import Settings
@@ -14,8 +15,9 @@ from mlclf.fitting.stages import Settings
 
 def recipe(settings: Settings, profile: Profile) -> list[MemberSpec]:
     """The wide path, the model's own members, any partner, and the heads on an encoder."""
-    wide = SvmSpec.specs(settings) if settings.ensemble.wide else []
-    if profile.columns and catalog.find(settings.model).network_path:
+    wide = _linear(settings) if settings.ensemble.wide else []
+    alone = wide and settings.svm.shortlist and not settings.ensemble.ensemble
+    if profile.columns and catalog.find(settings.model).network_path and not alone:
         wide += ColumnsSpec.specs(settings)
     heads = (
         PretrainedSpec.specs(settings) if profile.encoder and profile.labels <= MOST_LABELS else []
@@ -24,7 +26,12 @@ def recipe(settings: Settings, profile: Profile) -> list[MemberSpec]:
 
 
 def _own(settings: Settings) -> list[MemberSpec]:
-    return catalog.find(settings.model).spec.specs(settings)
+    kind = catalog.find(settings.model).spec
+    return _linear(settings) if kind is SvmSpec else kind.specs(settings)
+
+
+def _linear(settings: Settings) -> list[MemberSpec]:
+    return [*(ShortlistSpec if settings.svm.shortlist else SvmSpec).specs(settings)]
 
 
 def _partner(settings: Settings, profile: Profile) -> list[MemberSpec]:

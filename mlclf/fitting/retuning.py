@@ -13,6 +13,7 @@ from mlclf.evaluation import metrics
 from mlclf.evaluation.evaluate import targets_for
 from mlclf.fitting import thresholds
 from mlclf.fitting.review import NEVER, check_target, tune_review
+from mlclf.fitting.validation import tuning_rows
 from mlclf.inference.baseline import Baseline, Familiarity
 from mlclf.inference.decisions import EVERY_LABEL, DecisionSettings, Review, label_pairs
 from mlclf.inference.model import Model
@@ -47,6 +48,8 @@ def retune(
 ) -> tuple[Model, dict[str, Any]]:
     """The model with new rules, and what it then answers of these texts."""
     rows = _new_rows(model, examples.texts)
+    skipped = len(examples.texts) - len(rows)
+    rows = rows[tuning_rows(len(rows), len(model.classes))]
     texts, with_unseen = (
         [examples.texts[row] for row in rows],
         targets_for(model, examples).take(rows),
@@ -76,7 +79,7 @@ def retune(
         model.review = review = tune_review(model, texts, scores, targets, review)
         answered = ~(model.needs_review(model.read(texts), scores, chosen) | answers.unknown)
         _note_unreached(review)
-    counts = {"texts": len(rows), "training_texts_skipped": len(examples.texts) - len(rows)}
+    counts = {"texts": len(rows), "training_texts_skipped": skipped}
     below = {"review_below": review and review.below}
     return model, counts | _summary(chosen, answered, with_unseen) | below
 

@@ -101,6 +101,9 @@ class SvmSettings:
         bool, setting("trust the terms that shift a label's odds, and those of its name")
     ] = False
     wide_size: Annotated[int | None, setting("most bytes of its terms and weights", 1)] = None
+    shortlist: Annotated[
+        int, setting("labels that are scored for each text; 0 is all of them", 0, 10_000)
+    ] = 0
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ class Task:
         shape = (reading.encoder.depth, reading.encoder.width) if reading else None
         rows, labels = len(self.train.corpus) or 1, len(self.taxonomy.names)
         columns = self.layout.feature_columns if self.layout else ()
-        return Profile(rows, labels, length, sample.chinese_share(), self.exclusive, columns, shape)
+        chinese, each = sample.chinese_share(), self.train.targets.truth.nnz / rows
+        return Profile(rows, labels, length, chinese, self.exclusive, columns, shape, each)
 
     @cached_property
     def typical_texts(self) -> Corpus:

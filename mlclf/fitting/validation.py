@@ -4,6 +4,7 @@ A large file holds one part out. A small one holds out several folds in turn, so
 row gets scores from members that never saw it.
 """
 
+import logging
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,10 +19,14 @@ from mlclf.errors import InputError
 from mlclf.fitting.task import Part, Task
 from mlclf.text.corpus import Corpus, TextSettings
 
+log = logging.getLogger(__name__)
+
 _FOLDS = 5
 _ENOUGH_ROWS = 400  # held-out rows, past which another fold does not repay its time
 _FEWEST_FOR_FOLDS = 20
 _MOST_CELLS = 4_000_000  # texts times labels, which bounds the dense validation scores
+_ENOUGH_FOR_TUNING = 1000  # rows, which are held out even past that bound
+_MOST_CELLS_EVER = 50_000_000
 
 
 class Fold(NamedTuple):
@@ -80,7 +85,17 @@ def given(task: Task, dev: Examples) -> Validation:
     if not targets.truth.nnz:
         raise InputError("The validation texts have none of the training labels.")
     held_out = Part(task.train.corpus.like(dev.texts), targets)
+    if len(rows := tuning_rows(*targets.truth.shape)) < len(targets):
+        held_out = held_out.take(rows)
     return _single(task, task.on(task.train), held_out, False)
+
+
+def tuning_rows(rows: int, labels: int) -> np.ndarray:
+    """All the rows, or an even sample if their scores would take too much memory."""
+    count = min(rows, _MOST_CELLS_EVER // labels)
+    if count < rows:
+        log.info(f"With {labels:,} labels, {count:,} of the {rows:,} texts do the tuning.")
+    return np.arange(count) * rows // max(count, 1)
 
 
 def _single(whole: Task, task: Task, held_out: Part, is_split_off: bool) -> Validation:
@@ -93,5 +108,5 @@ def _single(whole: Task, task: Task, held_out: Part, is_split_off: bool) -> Vali
 
 def _share(rows: int, labels: int) -> float:
     """A tenth, but up to a fifth of a small file, and no more than tuning needs of a large one."""
-    wanted = min(max(rows / 10, 600), 10_000, max(_MOST_CELLS / labels, 1000))
-    return min(wanted / rows, 1 / _FOLDS)
+    wanted = min(max(rows / 10, 600), 10_000, max(_MOST_CELLS / labels, _ENOUGH_FOR_TUNING))
+    return min(wanted / rows, _MOST_CELLS_EVER / labels / rows, 1 / _FOLDS)

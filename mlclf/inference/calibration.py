@@ -1,9 +1,11 @@
 """From the members' logits to probabilities."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from mlclf.inference.shortlists import listed_by, narrowed, spread
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,20 @@ class Calibration:
 
     def mix(self, logits: Sequence[np.ndarray]) -> np.ndarray:
         """A member from before an update has no say on the labels that were added after its own."""
-        shape = len(logits[0]), self.biases.shape[-1]  # the mixing swarm has biases for each text
+        shape = len(logits[0]), self.biases.shape[-1]  # `at` gives biases for each text
         mixed = np.broadcast_to(self.biases, shape).astype(np.float32, order="C")
         for weight, own in zip(self.weights, logits, strict=True):
             mixed[:, : own.shape[1]] += np.float32(weight) * own
         return mixed
 
+    def at(self, columns: np.ndarray) -> "Calibration":
+        """For logits [texts, listed] of these labels of each text."""
+        return replace(self, biases=self.biases[columns])
+
     def probabilities(self, logits: Sequence[np.ndarray]) -> np.ndarray:
+        if self.biases.ndim == 1 and (columns := listed_by(logits)) is not None:
+            listed = self.at(columns).probabilities(narrowed(logits, columns))
+            return spread(listed, columns, len(self.biases))
         mixed = self.mix(logits)
         if self.exclusive:
             powers = np.exp(mixed - mixed.max(axis=1, keepdims=True))

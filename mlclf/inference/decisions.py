@@ -1,7 +1,7 @@
 """From probabilities to labels, and to the answers that a person should review."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -48,6 +48,10 @@ class Rule:
     thresholds: np.ndarray  # [labels]
     least: int
     most: int
+
+    def at(self, columns: np.ndarray) -> "Rule":
+        """For scores [texts, listed] of these labels of each text."""
+        return replace(self, thresholds=self.thresholds[columns])
 
     def choose(self, scores: np.ndarray, taxonomy: Taxonomy | None = None) -> np.ndarray:
         scores = taxonomy.reconcile(scores) if taxonomy else scores

@@ -15,9 +15,10 @@ from mlclf.data.options import Layout
 from mlclf.data.targets import Form
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.errors import InputError
+from mlclf.inference.answers import Answers
 from mlclf.inference.batching import by_tokens
 from mlclf.inference.decisions import DecisionSettings, Metric
-from mlclf.inference.model import Answers, Model
+from mlclf.inference.model import Model
 
 FILES = TOKENIZER, LABELS, GRAPH = "tokenizer.json", "labels.json", "model.onnx"
 METADATA = "mlclf"  # the key of a `Description` in the graph

@@ -3,20 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from mlclf.data.options import Layout
-from mlclf.data.targets import Form, label_lists
+from mlclf.data.targets import Form
 from mlclf.data.taxonomy import Taxonomy
+from mlclf.inference.answers import Answers
 from mlclf.inference.baseline import Baseline, Familiarity
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.cascade import Cascade, whole_mix
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
 from mlclf.inference.scorers.base import Scorer
+from mlclf.inference.shortlists import narrowed
 from mlclf.kernels.compiler import interpreted
 from mlclf.text.corpus import Corpus, TextSettings
 from mlclf.text.folding import Folding
@@ -30,32 +32,6 @@ UNCALIBRATED = "The model has seen no labelled text, so its scores are not calib
 CHUNK_TEXTS, CHUNK_CHARACTERS, CHUNK_SCORES = 4096, 500_000, 2_000_000
 _CHARACTERS_A_THREAD = 10_000  # fewer do not repay starting it
 _BASELINE_ANSWERS = 1_000
-
-
-@dataclass
-class Answers:
-    """What a model says of some texts."""
-
-    classes: Sequence[Any]
-    scores: np.ndarray  # [texts, labels] calibrated probabilities
-    chosen: np.ndarray  # [texts, labels]
-    unknown: np.ndarray  # [texts] true where the model knows no token
-    review: np.ndarray | None  # [texts] true where a person should look; None without such a rule
-    cut: np.ndarray  # [texts] true where a text is longer than max_tokens
-
-    @staticmethod
-    def joined(parts: Sequence["Answers"]) -> "Answers":
-        def whole(field: str) -> Any:
-            own = [getattr(part, field) for part in parts]
-            return None if own[0] is None else np.concatenate(own)
-
-        fields = "scores", "chosen", "unknown", "review", "cut"
-        return Answers(parts[0].classes, *map(whole, fields)) if parts[1:] else parts[0]
-
-    @cached_property
-    def labels(self) -> list[list[Any]]:
-        """Each text's labels, likeliest first."""
-        return label_lists(self.chosen, self.scores, self.classes)
 
 
 @dataclass
@@ -82,6 +58,11 @@ class Model:
     @property
     def classes(self) -> list[Any]:
         return self.taxonomy.names
+
+    @property
+    def listed(self) -> int | None:
+        """How many labels it scores for each text, if it has shortlists."""
+        return self.scorers[0].listed if self.scorers else None
 
     def use_device(self, device: str) -> None:
         for scorer in self.scorers:
@@ -151,11 +132,28 @@ class Model:
         return Answers.joined(side_by_side([partial(self._answer, run) for run in runs]))
 
     def _answer(self, corpus: Corpus) -> Answers:
-        scores = self._scores(corpus)
-        chosen = self.rule.choose(scores, self.taxonomy)
+        first, *others = self.scorers
+        columns = None
+        if self._is_sparse:
+            columns, logits = first.shortlists(corpus)
+            by_member = [logits, *narrowed([own.logits(corpus) for own in others], columns)]
+            scores = self.calibration.at(columns).probabilities(by_member)
+            chosen = self.rule.at(columns).choose(scores)
+        else:
+            scores = self._scores(corpus)
+            chosen = self.rule.choose(scores, self.taxonomy)
         unknown = ~self.knows(corpus)
-        review = self.needs_review(corpus, scores, chosen) | unknown if self.review else None
-        return Answers(self.classes, scores, chosen, unknown, review, corpus.is_cut)
+        answers = Answers(self.classes, scores, chosen, unknown, None, corpus.is_cut, columns)
+        if self.review:
+            answers.review = self.needs_review(corpus, answers.scores, answers.chosen) | unknown
+        return answers
+
+    @property
+    def _is_sparse(self) -> bool:
+        """Relatives and updates bring labels from outside a shortlist."""
+        amended = self.scorers[-1].kind == "amendment"
+        related = self.taxonomy.parents or self.taxonomy.groups
+        return bool(self.listed) and not (amended or related or self.cascade)
 
     def knows(self, corpus: Corpus) -> np.ndarray:
         """For each text, whether any member knows a token of it."""

@@ -15,8 +15,8 @@ from mlclf.data.read import row_texts
 from mlclf.data.table import Row, Table
 from mlclf.data.writers import check_rows_output, open_writer, writer_class
 from mlclf.errors import InputError
-from mlclf.inference.calibration import likeliest
-from mlclf.inference.model import Answers, Model
+from mlclf.inference.answers import Answers
+from mlclf.inference.model import Model
 from mlclf.text.notes import note_unread
 
 log = logging.getLogger(__name__)
@@ -44,9 +44,9 @@ def write_predictions(
 ) -> int:
     """Write each row with the model's answer added, and return the number of rows.
 
-    `watch` is shown each chunk's texts and answers.
+    `watch` is shown each chunk's texts and answers. Shortlists stand in for all the scores.
     """
-    classes = list(map(str, model.classes))
+    classes, top = list(map(str, model.classes)), top or model.listed
     tabular = writer_class(path).tabular
     keys = {*text_columns, *(column.partition(".")[0] for column in text_columns)}
     chunks = model.chunks(table.rows, lambda row: sum([len(str(row.get(k, ""))) for k in keys]))
@@ -106,11 +106,9 @@ def answer_columns(
         columns["review"] = answers.review.tolist()
     if not top:
         return columns
-    best = likeliest(answers.scores, top)  # far quicker than sorting a thousand labels
-    order = np.lexsort((best, -np.take_along_axis(answers.scores, best, axis=1)))
-    best = np.take_along_axis(best, order, axis=1)
-    names = np.array(classes, object)[best]
-    scores = np.take_along_axis(answers.scores, best, axis=1).astype(float).round(6)
+    best, scores = answers.best(top)
+    names = np.array([classes[column] for column in best.ravel().tolist()], object)
+    names, scores = names.reshape(best.shape), scores.astype(float).round(6)
     if not tabular:
         pairs = zip(names.tolist(), scores.tolist(), strict=True)
         return columns | {"scores": [dict(zip(*pair, strict=True)) for pair in pairs]}

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mlclf.errors import InputError
-from mlclf.inference.model import Answers, Model
+from mlclf.inference.answers import Answers
+from mlclf.inference.model import Model
 from mlclf.kernels.compiler import interpreted
 from mlclf.labelling.new_terms import NewTerm, new_terms
 from mlclf.labelling.shares import Share, effect, standard_error
@@ -65,8 +66,9 @@ class DriftMonitor:
     def add(self, texts: Sequence[str], answers: Answers) -> None:
         rows = np.flatnonzero([bool(text.strip()) for text in texts])  # a blank is no traffic
         self.texts += len(rows)
-        self._given += answers.chosen[rows].sum(axis=0)
-        self._unsure += int(np.sum(self.baseline.top_score_rank(answers.scores)[rows] < _UNUSUAL))
+        self._given += answers.times_given(rows)
+        scores = answers.listed_scores[rows]
+        self._unsure += int(np.sum(self.baseline.top_score_rank(scores) < _UNUSUAL))
         self._reviewed += 0 if answers.review is None else answers.review[rows].sum()
         draws = self._random.random(len(rows))
         kept = draws < self._highest_draw

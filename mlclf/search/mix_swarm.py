@@ -59,8 +59,7 @@ class Mixer:
 
     def loss(self, position: np.ndarray) -> float:
         model = self._moved(position)
-        calibration = replace(model.calibration, biases=model.calibration.biases[self._columns])
-        rule = replace(model.rule, thresholds=model.rule.thresholds[self._columns])
+        calibration, rule = model.calibration.at(self._columns), model.rule.at(self._columns)
         texts, places = np.nonzero(rule.choose(calibration.probabilities(self._logits)))
         cells = metrics.Cells.judged(self._targets, texts, self._columns[texts, places])
         return 1 - metrics.score(model.decisions.metric, self._targets, cells)

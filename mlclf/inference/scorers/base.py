@@ -17,6 +17,7 @@ Arrays = dict[str, np.ndarray]
 # The kinds that a stored model may name. Each is imported only for a model that holds one.
 _KINDS = {
     "tfidf": "inference.scorers.tfidf:TfidfScorer",
+    "shortlist": "inference.scorers.shortlist:ShortlistScorer",
     "amendment": "inference.scorers.amendment:AmendmentScorer",
     "chain": "inference.scorers.combinations:ChainScorer",
     "powerset": "inference.scorers.combinations:PowersetScorer",
@@ -42,6 +43,13 @@ class Sentences(NamedTuple):
     weights: np.ndarray
 
 
+class Shortlists(NamedTuple):
+    """The only labels that each text may have, in order. Both are [texts, listed]."""
+
+    columns: np.ndarray
+    logits: np.ndarray
+
+
 class Scorer(ABC):
     """It is stored as its kind and its three arguments. Whatever it derives from them is cached."""
 
@@ -65,6 +73,20 @@ class Scorer(ABC):
     @abstractmethod
     def logits(self, corpus: Corpus) -> np.ndarray:
         """Float32 [texts, labels], higher for likelier labels, on any scale."""
+
+    @property
+    def listed(self) -> int | None:
+        """How many labels it scores for each text, unless that is all of them."""
+        return None
+
+    def shortlists(self, corpus: Corpus) -> Shortlists:
+        """Its logits of the labels that it scores."""
+        logits = self.logits(corpus)
+        return Shortlists(np.indices(logits.shape)[1], logits)
+
+    def logits_at(self, corpus: Corpus, columns: np.ndarray) -> np.ndarray:
+        """Its logits of these labels [texts, some] of each text, listed or not."""
+        return np.take_along_axis(self.logits(corpus), columns, axis=1)
 
     def evidence(self, corpus: Corpus, labels: np.ndarray) -> Evidence:
         """What each term does for one label of each text of a traced corpus.
