@@ -10,7 +10,7 @@ from scipy import sparse
 import mlclf
 from experiments.synthetic import make_tagged
 from mlclf import threads
-from mlclf.data import Dataset, label_matrix, stratified_split
+from mlclf.data import Dataset, label_matrix, stratified_split, write_rows
 from mlclf.data.profile import Profile
 from mlclf.data.taxonomy import Taxonomy
 from mlclf.fitting import configuration, validation
@@ -109,6 +109,16 @@ def test_a_saved_model_predicts_its_shortlists(classifier, parts, mlclf_cli, tmp
         row = json.loads(mlclf_cli("predict", tmp_path, "--text", text, *options)[1])
         assert list(row["scores"]) == sorted(scores, key=scores.get, reverse=True)[:count]
         assert row["scores"] == pytest.approx({n: scores[n] for n in row["scores"]}, abs=1e-5)
+
+
+def test_evaluate_prints_precision_at_k(classifier, parts, mlclf_cli, tmp_path):
+    classifier.save(tmp_path / "model")
+    pairs = zip(parts[1].texts, parts[1].labels, strict=True)
+    write_rows(tmp_path / "test.jsonl", [{"text": text, "labels": own} for text, own in pairs])
+    printed = mlclf_cli("evaluate", tmp_path / "model", tmp_path / "test.jsonl")[1]
+    best = classifier.classes_[classifier.answer(parts[1]).best(1)[0][:, 0]]
+    right = np.mean([name in own for name, own in zip(best, parts[1].labels, strict=True)])
+    assert ["precision_at_1", f"{right:.4f}"] in [line.split()[:2] for line in printed.splitlines()]
 
 
 def test_words_explain_all_but_the_intercept(classifier, parts):

@@ -81,9 +81,13 @@ def _print_verdict(found: "Findings") -> None:
 
 
 def _print_main(found: "Findings") -> None:
+    from mlclf.evaluation.ranking import PRECISION_DEPTHS
     from mlclf.reports.writing import FIGURE_NAMES, MEANINGS
 
     rows = [[name, found.figures[name], MEANINGS[name]] for name in FIGURE_NAMES]
+    for depth in PRECISION_DEPTHS if found.classifier.model_.listed else ():
+        name, meaning = f"precision_at_{depth}", f"The share right of a text's best {depth}"
+        rows.append([name, found.figures[name], meaning])
     print_table(["figure", "value", "meaning"], rows, left=(0, 2))
     if weak := found.to_fix(FEW):
         print()

@@ -151,9 +151,9 @@ class Model:
     @property
     def _is_sparse(self) -> bool:
         """Relatives and updates bring labels from outside a shortlist."""
-        amended = self.scorers[-1].kind == "amendment"
-        related = self.taxonomy.parents or self.taxonomy.groups
-        return bool(self.listed) and not (amended or related or self.cascade)
+        if not self.listed or self.cascade or self.taxonomy.parents or self.taxonomy.groups:
+            return False
+        return self.scorers[-1].kind != "amendment"
 
     def knows(self, corpus: Corpus) -> np.ndarray:
         """For each text, whether any member knows a token of it."""
