@@ -53,7 +53,7 @@ def compare(
     from mlclf.data.columns import NoLabelsError
     from mlclf.data.writers import check_rows_output, write_rows
     from mlclf.reports import comparison
-    from mlclf.reports.writing import SUFFIXES, write_findings
+    from mlclf.reports.writing import SUFFIXES, Page, write_findings
 
     inputs = [file for file in (train, test, training.dev) if file]
     check_rows_output(csv, inputs)
@@ -108,7 +108,7 @@ def compare(
             file.write(_as_latex(header, cells).encode())
     if report:
         notes = ["This shows the last of several runs."] if seeds > 1 or folds else []
-        write_findings(report, {own.name: own.findings for own in entrants}, notes=notes)
+        write_findings(report, {own.name: own.findings for own in entrants}, Page(notes=notes))
 
 
 def _changes(pair: list["Contender"], texts: "Texts", path: Path | None) -> list[dict[str, Any]]:

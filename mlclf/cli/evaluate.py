@@ -37,7 +37,7 @@ def evaluate(
     from mlclf.data import check_output
     from mlclf.data.labels import as_text
     from mlclf.reports.findings import Findings
-    from mlclf.reports.writing import SUFFIXES, write_findings
+    from mlclf.reports.writing import SUFFIXES, Page, write_findings
 
     check_output(report, SUFFIXES, [file])
     classifier = mlclf.load(model)
@@ -51,7 +51,8 @@ def evaluate(
     found = Findings(classifier, examples_for(classifier.model_, data, None))
     _note_training_texts(classifier.model_, data.texts)
     if report:
-        write_findings(report, {model.resolve().name: found}, f"Evaluation on {Path(file).name}")
+        page = Page(f"Evaluation on {Path(file).name}")
+        write_findings(report, {model.resolve().name: found}, page)
         log.info(f"Wrote {report}.")
     if as_json:
         print_json(found.figures)

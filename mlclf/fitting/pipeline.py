@@ -26,6 +26,7 @@ from mlclf.fitting import (
 from mlclf.fitting.configuration import Given
 from mlclf.fitting.cross_validation import Member, cross_validate, train_together
 from mlclf.fitting.encoders.choice import choose
+from mlclf.fitting.learning_curve import learning_curve
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import GeneralSettings, Settings
@@ -87,11 +88,12 @@ def fit(held: Validation, settings: Settings, review: Review | None = None) -> M
     members = cross_validate(recipe(settings, held.task.profile), held)
     corpus = held.folds[0].task.train.corpus
     note_unread(len(corpus), corpus.count_cut())
+    curve = learning_curve(members, held, settings)
     if pool := settings.pretrained.teach and teaching.pool_of(held):
         members, held = teaching.taught(members, held, pool, settings)
     members = cascade.worth_keeping(members, held, settings)
     model = cascaded(members, held, settings)
-    model.estimate = estimate(members, held, settings)
+    model.estimate, model.learning_curve = estimate(members, held, settings), curve
     if review is not None:
         scores = _scores(members, slice(None), model.calibration, model.cascade)
         model.review = carrying.review_again(model, held.held_out, scores, review)

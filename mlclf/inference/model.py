@@ -25,6 +25,7 @@ from mlclf.text.folding import Folding
 from mlclf.threads import side_by_side, thread_count
 
 Item = TypeVar("Item")
+LearningCurve = tuple[tuple[int, float], ...]  # training rows, and the held-out micro-F1 with them
 
 UNCALIBRATED = "The model has seen no labelled text, so its scores are not calibrated."
 
@@ -54,6 +55,7 @@ class Model:
     baseline: Baseline | None = None  # None in an old model, or one that has seen no text
     cascade: Cascade | None = None  # if so, `calibration` is for the texts that it passes on
     calibrated: bool = True  # false for a model that has seen no labelled text
+    learning_curve: LearningCurve = ()
 
     @property
     def classes(self) -> list[Any]:

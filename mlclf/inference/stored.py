@@ -14,7 +14,7 @@ from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.cascade import Cascade
 from mlclf.inference.decisions import DecisionSettings, Review, Rule
-from mlclf.inference.model import Model
+from mlclf.inference.model import LearningCurve, Model
 from mlclf.inference.scorers.base import Arrays, scorer_class
 from mlclf.text.corpus import TextSettings
 from mlclf.text.folding import Folding
@@ -52,6 +52,7 @@ class Description:
     scorers: list[ScorerDescription]
     cascade: CascadeDescription | None = None
     calibrated: bool = True
+    learning_curve: LearningCurve = ()
     shared: dict[str, str] = field(default_factory=dict)  # arrays stored under another's name
 
 
@@ -91,6 +92,7 @@ def flatten(model: Model, given: list[str]) -> tuple[dict[str, Any], Arrays]:
         scorers=scorers,
         cascade=cascade,
         calibrated=model.calibrated,
+        learning_curve=model.learning_curve,
         shared=shared,
     )
     contiguous = {name: np.require(arrays[name], requirements="C") for name in firsts.values()}
@@ -138,6 +140,7 @@ def restore(described: dict[str, Any], arrays: Arrays) -> tuple[Model, dict[str,
         baseline=Baseline.restore(unprefixed("baseline/", arrays)),
         cascade=cascade,
         calibrated=description.calibrated,
+        learning_curve=description.learning_curve,
     )
     known = record | {"taxonomy": description.taxonomy}
     return model, {key: known[key] for key in description.given}

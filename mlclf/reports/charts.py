@@ -20,6 +20,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatt
 from matplotlib.transforms import Bbox
 from rich.cells import cell_len
 
+from mlclf.inference.model import LearningCurve
 from mlclf.reports.findings import Findings
 from optimizers import Step
 from optimizers.result import Trial
@@ -34,6 +35,7 @@ _STYLE = {
     "text.parse_math": False,
     "font.size": 11,
     "axes.grid": True,
+    "axes.labelpad": 8,  # a phone shows the ticks larger
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "xtick.bottom": False,
@@ -105,6 +107,17 @@ def label_map(labels: Iterable[Mapping[str, Any]]) -> Markup:
         return chart.svg()
 
 
+def learning(curve: LearningCurve) -> Markup:
+    with _chart("Labelled rows", "Micro-F1") as chart:
+        chart.show_shares(0, min(score for _, score in curve))
+        chart.axes.set_xlim(0, 1.05 * curve[-1][0])
+        chart.show_counts()
+        chart.add_line(curve, 0)
+        for rows, score in curve:
+            chart.add_dot(rows, score, 5, 0, f"{rows:,} rows: {score:.1%}")
+        return chart.svg()
+
+
 def convergence(history: Sequence[Step], trials: Sequence[Trial]) -> Markup | None:
     """The best value so far, with each trial's value, or else with the swarm's mean."""
     best = [(step.evaluations, step.best) for step in history if math.isfinite(step.best)]
@@ -118,8 +131,7 @@ def convergence(history: Sequence[Step], trials: Sequence[Trial]) -> Markup | No
             chart.add_line([(step.evaluations, step.mean) for step in history], None)
         chart.add_line(best, 0, drawstyle="steps-post")
         chart.axes.set_xlim(left=0)
-        chart.axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-        chart.axes.xaxis.set_major_formatter("{x:,.0f}")
+        chart.show_counts()
         return chart.svg()
 
 
@@ -152,6 +164,11 @@ class _Chart:
         self.axes.set(xticks=x, yticks=y, xlim=(x[0], 1), ylim=(y[0], 1))
         for axis in self.axes.xaxis, self.axes.yaxis:
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+    def show_counts(self) -> None:
+        """Mark the horizontal axis with round whole numbers."""
+        self.axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+        self.axes.xaxis.set_major_formatter("{x:,.0f}")
 
     def add_line(self, points: Any, series: int | None, drawstyle: str = "default") -> None:
         gid = self._mark(f"line {_colour(series)}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -16,6 +16,7 @@ from mlclf.evaluation.uncertainty import RESAMPLES
 from mlclf.explanation import Explanation, Keywords
 from mlclf.reports import charts, highlights
 from mlclf.reports.findings import Findings
+from mlclf.reports.outlook import Outlook
 from optimizers import Result, Step, importance
 
 FIGURE_NAMES = {
@@ -38,27 +39,33 @@ SUFFIXES = ".html", ".htm"
 Paths = Sequence[Path | str]
 
 
+class Page(NamedTuple):
+    """How a report is written, and what it shows besides the models' answers."""
+
+    title: str = "Evaluation"
+    search: Result | None = None  # adds its convergence, and which settings mattered
+    history: Sequence[Step] | None = None  # adds the convergence of a swarm over weights
+    notes: Sequence[str] = ()
+    inputs: Paths = ()  # files that the report must not replace
+    quote_texts: bool = True  # if not, it holds no text of any row
+    front: Sequence[charts.FrontRow] = ()  # a search's non-dominated models
+
+
 def write_report(
     path: Path | str,
     classifiers: Mapping[str, TextClassifier],
     texts: Texts,
     labels: Any = None,
-    title: str = "Evaluation",
-    search: Result | None = None,
-    history: Sequence[Step] | None = None,
-    notes: Sequence[str] = (),
-    inputs: Paths = (),
-    quote_texts: bool = True,
-    front: Sequence[charts.FrontRow] = (),
+    *options: Any,
+    **named_options: Any,
 ) -> dict[str, dict[str, Any]]:
     """Judge named models on labelled texts. The first is shown in detail, the rest against it.
 
-    `search` adds its convergence and which settings mattered, and `history` the convergence of a
-    swarm over weights. `path` is refused if it is one of `inputs`. Without `quote_texts` the page
-    holds no text of any row. `front` lists a search's non-dominated models. Returns each model's
-    figures, as `mlclf.evaluate` gives them.
+    The options are the fields of `Page`, such as `title`. Returns each model's figures, as
+    `mlclf.evaluate` gives them.
     """
-    check_output(path, SUFFIXES, inputs)
+    page = Page(*options, **named_options)
+    check_output(path, SUFFIXES, page.inputs)
     texts, labels = (list(own) if isinstance(own, Iterator) else own for own in (texts, labels))
     examples = {
         name: examples_for(trained(own), texts, labels) for name, own in classifiers.items()
@@ -66,42 +73,31 @@ def write_report(
     if not any(own.texts for own in examples.values()):
         raise InputError("A report needs at least one model and one text.")
     models = {name: Findings(own, examples[name]) for name, own in classifiers.items()}
-    write_findings(path, models, title, search, history, notes, inputs, quote_texts, front)
+    write_findings(path, models, page)
     return {name: findings.figures for name, findings in models.items()}
 
 
-def write_findings(
-    path: Path | str,
-    models: Mapping[str, Findings],
-    title: str = "Evaluation",
-    search: Result | None = None,
-    history: Sequence[Step] | None = None,
-    notes: Sequence[str] = (),
-    inputs: Paths = (),
-    quote_texts: bool = True,
-    front: Sequence[charts.FrontRow] = (),
-) -> None:
+def write_findings(path: Path | str, models: Mapping[str, Findings], page: Page) -> None:
     """`write_report`, for models that are judged already."""
     (first_name, first), *others = models.items()
-    page = {
-        "title": title,
-        "notes": notes,
+    search = page.search
+    learnt = {name: own.classifier.model_.learning_curve for name, own in models.items()}
+    shown = {
         "models": models,
         "first_name": first_name,
         "first": first,
-        "quote_texts": quote_texts,
+        "outlooks": {name: Outlook(curve) for name, curve in learnt.items() if curve},
+        "learning_chart": charts.learning,
         "tests": {name: findings.against(first) for name, findings in others},
         "curves": charts.precision_recall(models),
         "automation": charts.automation(models),
         "label_map": charts.label_map(first.labels.values()),
-        "front": front,
         "front_chart": charts.front,
-        "search": search,
         "search_chart": search and charts.convergence(search.history, search.trials),
         "importance": importance(search) if search and search.best_trial else {},
-        "swarm_chart": charts.convergence(history or [], []),
+        "swarm_chart": charts.convergence(page.history or [], []),
     }
-    _write(path, "report.html", page, inputs)
+    _write(path, "report.html", page._asdict() | shown, page.inputs)
 
 
 def write_explanations(

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlclf.fitting import cascade, pipeline
 from mlclf.fitting.cross_validation import Member
+from mlclf.fitting.learning_curve import learning_curve
 from mlclf.inference.model import Model
 from mlclf.search import spaces, trials
 from mlclf.search.job import Deadline, Job
@@ -41,6 +42,7 @@ def run(job: Job, space: Space, journal: Journal) -> tuple[Model, list[Member], 
     trained = cascade.worth_keeping(trained, job.validation, settings)
     model = pipeline.assemble(trained, job.validation, settings)
     try:
+        model.learning_curve = learning_curve(trained, job.validation, settings)
         model = tune_mix(
             model, [own.logits for own in trained], job.validation.held_out.targets, job.seed
         )

@@ -19,6 +19,7 @@ from mlclf.data.sample import TEST, TRAIN
 from mlclf.explanation import Keywords
 from mlclf.reports import write_explanations, write_report
 from mlclf.reports.findings import Findings
+from mlclf.reports.outlook import Outlook
 from optimizers import Choice, Real, Step, minimize
 
 MARKUP = "<script>document.title='run'</script>"
@@ -71,6 +72,36 @@ def test_the_opening_names_the_labels_to_fix_and_the_baseline(tmp_path):
     write_report(tmp_path / "r.html", {"m": model}, texts, labels)
     assert "Fully right 70%" in section(tmp_path / "r.html", "opening")
     assert "taken for apple" in section(tmp_path / "r.html", "to-fix")
+    assert "No learning curve" in section(tmp_path / "r.html", "opening")
+
+
+def test_a_saved_model_brings_its_learning_curve_to_the_report(fitted, test, tmp_path):
+    fitted.save(tmp_path / "model")
+    loaded = mlclf.load(tmp_path / "model")
+    rows, scores = zip(*loaded.model_.learning_curve, strict=True)
+    assert rows == (rows[2] // 16, rows[2] // 4, rows[2])
+    assert scores[0] < scores[1] < scores[2]
+    write_report(tmp_path / "r.html", {"m": loaded}, test.texts, test.labels, quote_texts=False)
+    assert "More labelling Would help" in section(tmp_path / "r.html", "opening")
+    assert f"{rows[2]} {100 * scores[2]:.1f}" in section(tmp_path / "r.html", "learning")
+
+
+def test_the_fast_preset_spends_nothing_on_a_learning_curve(train_data):
+    assert mlclf.TextClassifier(preset="fast", folds=1).fit(train_data).model_.learning_curve == ()
+
+
+@pytest.mark.parametrize(
+    ("scores", "verdict"),
+    [
+        ((0.4, 0.5, 0.6), "Would help"),
+        ((0.7, 0.85, 0.89), "A little"),
+        ((0.7, 0.9, 0.905), "Hardly"),
+        ((0.9, 1.0, 1.0), "Hardly"),
+        ((0.5, 0.5, 0.4), "Hardly"),
+    ],
+)
+def test_the_outlook_follows_the_end_of_the_curve(scores, verdict):
+    assert Outlook(tuple(zip((50, 200, 800), scores, strict=True))).verdict == verdict
 
 
 def section(path, name):
