@@ -24,8 +24,8 @@ MANY = Profile(rows=60_000, labels=20_000, length=29, chinese=0, exclusive=False
 
 @pytest.fixture(scope="module")
 def parts():
-    data = make_tagged(2200, 600, skewed=True)
-    return data.take(range(2000)), data.take(range(2000, 2200))
+    data = make_tagged(1200, 300, skewed=True)
+    return data.take(range(1000)), data.take(range(1000, 1200))
 
 
 def trained(data, **settings):
@@ -167,6 +167,21 @@ def test_one_label_a_text_and_a_taxonomy(train_data, test_data):
     answers = trained(train_data, shortlist=3, taxonomy=taxonomy).predict(test_data.texts)
     children = [own for own in answers if parents.keys() & own]
     assert children and all("parent" in own for own in children)
+
+
+def test_a_label_with_no_row_is_found_by_its_name(parts):
+    name = " ".join(parts[0].texts[0].split()[:6])
+    answers = trained(parts[0], taxonomy=[name]).answer([name])
+    assert answers.classes[answers.best(1)[0][0, 0]] == name
+
+
+def test_a_feature_column_leads_to_its_labels(parts):
+    train = parts[0]
+    data = Dataset(train.texts, train.labels, features={"first": [own[0] for own in train.labels]})
+    (part,) = (
+        mlclf.explain(trained(data), data.texts[:1], [train.labels[0][:1]])[0].reasons[0].columns
+    )
+    assert 0 < part.weight < 50
 
 
 def test_a_split_of_many_labels_keeps_a_row_of_each():

@@ -39,7 +39,7 @@ class Comparison(NamedTuple):
 
 def intervals(targets: Targets, chosen: sparse.csr_array) -> dict[str, Estimate]:
     """Each of `FIGURES` with its percentile interval, from boolean [texts, labels] answers."""
-    return _estimates(*_bootstrap(targets, _counts(targets, chosen)))
+    return _estimates(*_bootstrap(targets, _counts(targets, chosen, _in_use(targets, chosen))))
 
 
 def paired_test(
@@ -50,7 +50,8 @@ def paired_test(
     The interval comes from resampling both models' answers together. The p-value is two-sided,
     from swapping their answers at random, which stays right when they differ on few texts.
     """
-    a, b = _counts(targets, first), _counts(targets, second)
+    labels = _in_use(targets, first + second)
+    a, b = _counts(targets, first, labels), _counts(targets, second, labels)
     (value_a, resampled_a), (value_b, resampled_b) = _bootstrap(targets, a), _bootstrap(targets, b)
     observed, gaps = value_b - value_a, b - a
     random, as_large = np.random.default_rng(0), np.zeros(len(FIGURES))
@@ -63,10 +64,16 @@ def paired_test(
     return {n: Comparison(differences[n], p) for n, p in zip(FIGURES, p_values, strict=True)}
 
 
-def _counts(targets: Targets, chosen: sparse.csr_array) -> sparse.csr_array:
-    """A column for each text: its four `text_terms`, then three counts a label."""
+def _in_use(targets: Targets, chosen: sparse.csr_array) -> np.ndarray:
+    """The labels that some text has or gets. Of very many, most add nothing to any sum."""
+    return np.union1d(targets.truth.indices, chosen.indices)
+
+
+def _counts(targets: Targets, chosen: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array:
+    """A column for each text: its four `text_terms`, then three counts of each of these labels."""
     chosen, weights = chosen > targets.unjudged, targets.row_weights.astype(float)
-    by_label = [matrix.T * weights for matrix in (targets.truth * chosen, targets.truth, chosen)]
+    cells = targets.truth * chosen, targets.truth, chosen
+    by_label = [matrix[:, labels].T * weights for matrix in cells]
     by_text = text_terms(targets, Cells.judged(targets, *chosen.nonzero()))
     return sparse.vstack([sparse.csr_array(by_text), *by_label], format="csr")
 
@@ -81,10 +88,10 @@ def _figures(targets: Targets, sums: np.ndarray, whole: np.ndarray | None = None
     For macro-F1, a label that a resample lacks keeps the counts of the `whole`. As 0, rare labels
     would drag that interval below the figure itself.
     """
-    by_label = sums[4:].reshape(3, len(targets.classes), -1)
+    by_label = sums[4:].reshape(3, len(sums[4:]) // 3, sums.shape[1])
     totals = filled = Totals(by_label, sums[:4], targets.judged.sum())
     if whole is not None:
-        kept = np.where(by_label.any(axis=0), by_label, whole[4:].reshape(3, -1, 1))
+        kept = np.where(by_label.any(axis=0), by_label, whole[4:].reshape(*by_label.shape[:2], 1))
         filled = totals._replace(by_label=kept)
     return np.stack([(filled if name == "macro_f1" else totals).figure(name) for name in FIGURES])
 

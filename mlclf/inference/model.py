@@ -75,7 +75,8 @@ class Model:
 
     def trained_on(self, texts: Sequence[str]) -> np.ndarray:
         """For each text, whether training had it, or one that reads the same."""
-        return np.isin(row_hashes(self.read(texts)), self.training_rows)
+        hashes, known = row_hashes(self.read(texts)), self.training_rows
+        return known.searchsorted(hashes, "right") > known.searchsorted(hashes)
 
     def chunks(self, items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[list[Item]]:
         """Texts, or rows that hold them, as many at a time as it should answer."""

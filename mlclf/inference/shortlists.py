@@ -20,7 +20,11 @@ def listed_by(logits: Sequence[np.ndarray]) -> np.ndarray | None:
     first = logits[0]
     if not (first[:1] == UNLISTED).any() or first.shape != logits[-1].shape:
         return None
-    return np.flatnonzero(first != UNLISTED).reshape(len(first), -1) % first.shape[1]
+    listed = first != UNLISTED
+    counts = np.array([np.count_nonzero(own) for own in listed])
+    for row in np.flatnonzero(counts < counts.max()):  # where a caller has left some labels out
+        listed[row, np.flatnonzero(~listed[row])[: counts.max() - counts[row]]] = True
+    return np.flatnonzero(listed).reshape(len(first), -1) % first.shape[1]
 
 
 def narrowed(logits: Sequence[np.ndarray], columns: np.ndarray) -> list[np.ndarray]:

@@ -13,7 +13,7 @@ from mlclf.data.targets import Targets
 from mlclf.evaluation import uncertainty
 from mlclf.evaluation.commonest import Commonest, commonest
 from mlclf.evaluation.evaluate import chunks, summarize, targets_for
-from mlclf.evaluation.metrics import Tally
+from mlclf.evaluation.metrics import Cells, Tally
 from mlclf.explanation import Explanation, explain
 
 _THRESHOLDS = special.expit(np.linspace(-9, 12, 211))  # of the precision-recall curve
@@ -65,14 +65,18 @@ class Findings:
         answers, wrongness = [], []
         for own, chosen, scores, review in chunks(model, self.texts, self.targets):
             self.tally.add(own, chosen, scores, review)
-            truth, weights = own.truth.toarray(), own.weights()
-            chosen &= weights > 0
-            answers.append(sparse.csr_array(chosen))
-            wrongness.append(np.sum(np.abs(truth - scores) * (truth != chosen), axis=1))
-            for bins, cells in zip(self._bins, (truth, scores > _THRESHOLDS[0]), strict=True):
-                bins += np.bincount(
-                    _THRESHOLDS.searchsorted(scores[cells]), weights[cells], len(bins)
-                )
+            given = Cells.chosen(own, chosen)
+            rows, labels, _ = given.where(own.row_weights[given.texts] > 0)
+            answers.append(
+                sparse.csr_array((np.ones(len(rows), bool), (rows, labels)), chosen.shape)
+            )
+            wrong = Cells.judged(own, *(own.truth != answers[-1]).nonzero())
+            gaps = np.abs(wrong.right - scores[wrong.texts, wrong.labels])
+            wrongness.append(np.bincount(wrong.texts, gaps, len(own)))
+            counted = own.truth.nonzero(), Cells.chosen(own, scores > _THRESHOLDS[0])[:2]
+            for bins, (rows, labels) in zip(self._bins, counted, strict=True):
+                places = _THRESHOLDS.searchsorted(scores[rows, labels])
+                bins += np.bincount(places, own.row_weights[rows], len(bins))
         self.chosen = sparse.vstack(answers, format="csr")
         self._wrongness = np.concatenate(wrongness)
         self.figures = summarize(model, self.tally)
