@@ -38,7 +38,8 @@ def _partner(settings: Settings, profile: Profile) -> list[MemberSpec]:
     """Another architecture at its own defaults, trained for no more epochs than the first."""
     if settings.ensemble.partner == "none":
         return []
-    partner = configuration.resolve(settings.ensemble.partner, {}, profile)
+    shared = {"pretrained": settings.pretrained.pretrained}
+    partner = configuration.resolve(settings.ensemble.partner, shared, profile)
     general = replace(settings.general, tokens=partner.general.tokens)
     epochs = min(partner.training.epochs, settings.training.epochs)
     return _own(
