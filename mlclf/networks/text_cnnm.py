@@ -70,7 +70,6 @@ class TextCNNM(Network):
     def defaults(profile: Profile) -> dict[str, Any]:
         rows, tokens = profile.rows, profile.rows * profile.length + 1
         large = tokens > 10_000_000  # then one view and one round will do
-        epochs = min(max(round(120_000 / rows), 3), max(round(30_000_000 / tokens), 5), 16)
         return {
             "tokens": "both" if not large else "chars" if profile.chinese > 0.5 else "words",
             "wide": True,
@@ -78,7 +77,8 @@ class TextCNNM(Network):
             "vectors": "random",
             "pretrained": "auto",
             "teach": True,
-            "epochs": epochs if rows < 300_000 else 1,
+            "dim": 64,
+            "epochs": count_epochs(profile, texts=80_000, tokens=20_000_000, most=12),
             "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,
             "rate": 5e-3,
             "vector_rate": 2e-2,
@@ -126,6 +126,14 @@ class TextCNNM(Network):
         return ConvolutionScorer.of(
             own.kernel_sizes, own.slope, vocabularies[0], self.weights(), precision
         )
+
+
+def count_epochs(profile: Profile, texts: int, tokens: int, most: int) -> int:
+    """Enough to see about so many texts or tokens, whichever comes first."""
+    if profile.rows >= 300_000:
+        return 1
+    by_tokens = round(tokens / (profile.rows * profile.length + 1))
+    return min(max(round(texts / profile.rows), 3), max(by_tokens, 5), most)
 
 
 def count_kept(total: int, dropout: np.ndarray | float) -> np.ndarray:

@@ -11,10 +11,13 @@ from mlclf.errors import InputError
 from mlclf.fitting import pipeline
 from mlclf.fitting.configuration import Given
 from mlclf.fitting.members.network import MOST_WEIGHTS, NetworkSpec, Population
+from mlclf.fitting.stages import Settings
 from mlclf.inference.model import Model
 from mlclf.networks.devices import find_device
+from mlclf.networks.text_cnnm import count_epochs
 from mlclf.search import weights
 from mlclf.search.job import Deadline, Job
+from mlclf.text.vectors import NAMED_VECTORS
 from optimizers import Integer, Swarm, best_apart, tune_swarm
 
 log = logging.getLogger(__name__)
@@ -57,9 +60,17 @@ def complete(model: str, given: Given) -> dict[str, Any]:
     return settings
 
 
+def _settings(job: Job) -> Settings:
+    """A network on its own needs wider vectors and more epochs than one in a mix."""
+    own = {"epochs": count_epochs(job.task.profile, texts=120_000, tokens=30_000_000, most=16)}
+    if job.given["vectors"] in NAMED_VECTORS:  # a file of vectors has its own width
+        own["dim"] = 128
+    return job.settings(own | job.given)
+
+
 def run(job: Job) -> tuple[Model, Swarm, dict[str, Any]]:
     """The model, the swarm that searched the weights, and the settings that it ran with."""
-    settings, task = job.settings(), job.first_fold
+    settings, task = _settings(job), job.first_fold
     if task.profile.columns:
         raise InputError("The paper recipe reads only the text, so --feature-column is out.")
     (spec,) = NetworkSpec.specs(settings)
