@@ -81,8 +81,9 @@ def main() -> None:
         for run in options.runs:
             key = name, run, options.rows, options.time if run == "search" else None
             results[run].append(ledger.get(key, runs.get(run, partial(measure, model=run)), splits))
-    for figure in "micro_f1", "macro_f1", "jaccard", "hamming_loss", "train_seconds":
-        scale, digits = (1, 1) if figure == "train_seconds" else (100, 3 if "loss" in figure else 2)
+    costs = "train_seconds", "texts_per_second"
+    for figure in "micro_f1", "macro_f1", "jaccard", "hamming_loss", *costs:
+        scale, digits = (1, 1) if figure in costs else (100, 3 if "loss" in figure else 2)
         table = scale * np.array([[result[figure] for result in own] for own in results.values()])
         rows = zip([*names, "mean"], [*table.T, table.mean(axis=1)], strict=True)
         cells = ([name, *(f"{value:.{digits}f}" for value in row)] for name, row in rows)

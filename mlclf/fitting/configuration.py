@@ -26,6 +26,7 @@ from mlclf.text.vectors import NAMED_VECTORS, width_of
 
 Given = Mapping[str, Any]
 
+PARTNER_LENGTH = 100  # tokens; on longer texts a recurrent network takes too long
 _FILES = "dictionary", "stop_words", "vectors", "unlabelled", "taxonomy"
 
 
@@ -87,7 +88,8 @@ def _implied(given: Given, profile: Profile) -> dict[str, Any]:
     """What follows from the given settings."""
     implied = encoder_defaults(profile, given)
     if accurate := given.get("preset") == "accurate":
-        implied |= {"ensemble": 2, "min_gain": 0.0}
+        implied |= {"ensemble": 2, "min_gain": 0.0, "weight_decay": 0.1}
+        implied["partner"] = "rcnn" if profile.length < PARTNER_LENGTH else "none"
     if accurate or given.get("vectors") == "pretrained":
         implied["pretrained"] = "auto"
     if given.get("preset") == "fast":

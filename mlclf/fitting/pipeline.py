@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,7 +37,7 @@ from mlclf.inference.baseline import Baseline
 from mlclf.inference.calibration import Calibration
 from mlclf.inference.cascade import Cascade
 from mlclf.inference.decisions import Review, Rule
-from mlclf.inference.model import UNCALIBRATED, Model, row_hashes
+from mlclf.inference.model import UNCALIBRATED, LearningCurve, Model, row_hashes
 from mlclf.inference.scorers.base import Scorer
 from mlclf.settings import pick
 from mlclf.text.corpus import TextSettings
@@ -83,15 +84,27 @@ def prepare(
     return held, settings
 
 
-def fit(held: Validation, settings: Settings, review: Review | None = None) -> Model:
-    """`review` is an earlier model's rule, whose precisions this one's is tuned for."""
-    members = cross_validate(recipe(settings, held.task.profile), held)
+class Trained(NamedTuple):
+    members: list[Member]
+    held: Validation  # with any rows that a teacher labelled
+    learning_curve: LearningCurve
+
+
+def train_members(held: Validation, settings: Settings, monitor: Monitor | None = None) -> Trained:
+    """The members that stay, each with its answers for the held-out rows."""
+    monitor = monitor or Monitor()
+    members = cross_validate(recipe(settings, held.task.profile), held, monitor)
     corpus = held.folds[0].task.train.corpus
     note_unread(len(corpus), corpus.count_cut())
     curve = learning_curve(members, held, settings)
-    if pool := settings.pretrained.teach and teaching.pool_of(held):
-        members, held = teaching.taught(members, held, pool, settings)
-    members = cascade.worth_keeping(members, held, settings)
+    if pool := settings.pretrained.teach and not monitor.stopped and teaching.pool_of(held):
+        members, held = teaching.taught(members, held, pool, settings, monitor)
+    return Trained(cascade.worth_keeping(members, held, settings), held, curve)
+
+
+def fit(held: Validation, settings: Settings, review: Review | None = None) -> Model:
+    """`review` is an earlier model's rule, whose precisions this one's is tuned for."""
+    members, held, curve = train_members(held, settings)
     model = cascaded(members, held, settings)
     model.estimate, model.learning_curve = estimate(members, held, settings), curve
     if review is not None:
@@ -130,17 +143,22 @@ def measured(
 
 def estimate(members: Sequence[Member], held: Validation, settings: Settings) -> float | None:
     """The score of held-out rows under an epoch, a mix and thresholds that they did not choose."""
-    targets, answers = held.held_out.targets, []
-    for rows in held.untouched:
-        others = np.setdiff1d(np.arange(len(targets)), rows)
-        logits = [member.logits[others] for member in members]
-        calibration, rule = tuning.tune(logits, targets.take(others), held.task, settings.decisions)
-        scores = _scores(members, rows, calibration, cascade.gate(members, held, settings, others))
-        answers.append(rule.choose(scores, held.task.taxonomy))
-    if not answers:
+    if not (answers := [unseen_answers(members, held, settings, rows) for rows in held.untouched]):
         return None
-    scored = targets.take(np.concatenate(held.untouched))
+    scored = held.held_out.targets.take(np.concatenate(held.untouched))
     return metrics.score(settings.decisions.metric, scored, np.concatenate(answers))
+
+
+def unseen_answers(
+    members: Sequence[Member], held: Validation, settings: Settings, rows: np.ndarray
+) -> np.ndarray:
+    """The labels chosen for these held-out rows, by a mix and thresholds tuned on the others."""
+    targets = held.held_out.targets
+    others = np.setdiff1d(np.arange(len(targets)), rows)
+    logits = [member.logits[others] for member in members]
+    calibration, rule = tuning.tune(logits, targets.take(others), held.task, settings.decisions)
+    scores = _scores(members, rows, calibration, cascade.gate(members, held, settings, others))
+    return rule.choose(scores, held.task.taxonomy)
 
 
 def refit(

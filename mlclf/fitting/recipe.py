@@ -12,10 +12,15 @@ from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec
 from mlclf.fitting.stages import Settings
 
+_LOOSER = 3
+
 
 def recipe(settings: Settings, profile: Profile) -> list[MemberSpec]:
     """The wide path, the model's own members, any partner, and the heads on an encoder."""
     wide = _linear(settings) if settings.ensemble.wide else []
+    if wide and settings.ensemble.preset == "accurate" and not settings.svm.shortlist:
+        looser = replace(settings.svm, cost=settings.svm.cost / _LOOSER)  # it suits noisy labels
+        wide += _linear(replace(settings, svm=looser))
     alone = wide and settings.svm.shortlist and not settings.ensemble.ensemble
     if profile.columns and catalog.find(settings.model).network_path and not alone:
         wide += ColumnsSpec.specs(settings)

@@ -12,10 +12,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse, special
 
+from mlclf.data.profile import Profile
 from mlclf.data.targets import Targets
 from mlclf.fitting import cascade, configuration, tuning
 from mlclf.fitting.cross_validation import Member, cross_validate
 from mlclf.fitting.encoders.defaults import TRAINING_WORK, layer_work
+from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.recipe import recipe
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.task import Part, Task
@@ -51,20 +53,28 @@ def pool_of(held: Validation) -> Corpus | None:
 
 
 def taught(
-    members: Sequence[Member], held: Validation, pool: Corpus, settings: Settings
+    members: Sequence[Member], held: Validation, pool: Corpus, settings: Settings, monitor: Monitor
 ) -> tuple[list[Member], Validation]:
     """Students in place of the quick members, and the held-out rows that now judge them all."""
     log.info(f"The mix labels {len(pool):,} unlabelled texts, and its quick members learn from it.")
-    held = _lessons(members, held, pool, settings)
-    profile = held.task.profile
-    again = configuration.resolve(settings.model, settings.given, profile)
-    if "epochs" not in settings.given:  # soft labels are learnt sooner than hard ones
-        epochs = min(again.training.epochs, max(_STUDENT_EPOCHS, _STUDENT_TEXTS // profile.rows))
-        again = replace(again, training=replace(again.training, epochs=epochs))
-    students = cross_validate([spec for spec in recipe(again, profile) if not spec.overhead], held)
-    rows = len(held.held_out.corpus)
+    lessons = _lessons(members, held, pool, settings)
+    specs = recipe(for_students(settings, lessons.task.profile), lessons.task.profile)
+    students = cross_validate([spec for spec in specs if not spec.overhead], lessons, monitor)
+    if monitor.stopped:
+        return list(members), held
+    rows = len(lessons.held_out.corpus)
     heads = [own._replace(logits=own.logits[:rows]) for own in members if own.spec.overhead]
-    return [*students, *heads], held
+    return [*students, *heads], lessons
+
+
+def for_students(settings: Settings, profile: Profile) -> Settings:
+    """The settings again, for a task that now has the taught rows too."""
+    again = configuration.resolve(settings.model, settings.given, profile)
+    epochs = again.training.epochs
+    if "epochs" not in settings.given:  # soft labels are learnt sooner than hard ones
+        epochs = min(epochs, max(_STUDENT_EPOCHS, _STUDENT_TEXTS // profile.rows))
+    training = replace(again.training, epochs=epochs)
+    return replace(again, training=training, pretrained=settings.pretrained)
 
 
 def _lessons(

@@ -69,6 +69,10 @@ class NetworkScorer(Scorer):
     def feed(self, corpus: Corpus) -> feeds.Feed:
         return feeds.token_feed(self.network, self.vocabularies, corpus)
 
+    @property
+    def work(self) -> int:
+        return sum(own.size for name, own in self.arrays.items() if not name.startswith("vectors"))
+
     def logits(self, corpus: Corpus) -> np.ndarray:
         return feeds.score(self.network, self.feed(corpus))[0]
 

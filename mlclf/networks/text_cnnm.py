@@ -47,12 +47,13 @@ class TextCNNM(Network):
 
     Settings = TextCNNMSettings
     space: ClassVar = {
-        "kernel_sizes": Choice([(1, 2), (1, 2, 3), (2, 3, 4), (1, 3, 5)]),
+        "kernel_sizes": Choice([(1, 2), (1, 2, 3), (1, 3, 5)]),
         "filters": Choice([128, 256]),
         "dim": Choice([64, 128]),
-        "slope": Real(0.01, 0.5, log=True),
+        "positive_weight": Real(2, 16, log=True),
+        "weight_decay": Choice([0.0, 0.1]),
         "dropout": Real(0, 0.6),
-        "vector_dropout": Real(0, 0.5),
+        "vector_dropout": Real(0.1, 0.6),
     }
     stacks = True
     pads = False

@@ -1,4 +1,4 @@
-"""The default recipe: a swarm over settings, an ensemble of the best, a swarm over their mix."""
+"""The default recipe: a swarm over settings, a pruned ensemble, a swarm over its mix."""
 
 import logging
 from dataclasses import replace
@@ -7,9 +7,9 @@ import numpy as np
 
 from mlclf.fitting import cascade, pipeline
 from mlclf.fitting.cross_validation import Member
-from mlclf.fitting.learning_curve import learning_curve
+from mlclf.fitting.stages import Settings
 from mlclf.inference.model import Model
-from mlclf.search import spaces, trials
+from mlclf.search import ensemble, spaces, trials
 from mlclf.search.job import Deadline, Job
 from mlclf.search.journals import Journal
 from mlclf.search.mix_swarm import tune_mix
@@ -19,40 +19,61 @@ from optimizers import Result, Trial
 
 log = logging.getLogger(__name__)
 
+NO_GAIN = "Nothing that the search found beats `train` on held-out texts, so this is its model."
+
 _TOP_PARTICLES = 5
+_TO_PRUNE = 0.03  # of the time
 
 
 def run(job: Job, space: Space, journal: Journal) -> tuple[Model, list[Member], Result]:
+    """It begins with the model that `train` gives, and ends with that one if none is better."""
     top = job.swarm.top_particles or _TOP_PARTICLES
-    deadline = job.deadline.share(1 - trials.TO_SAVE)
-    guesses = spaces.first_guesses(space, job.settings())
-    objective = Objective(job, deadline, len(guesses), keep=2 * top)
+    deadline = job.deadline.share(1 - trials.TO_SAVE - _TO_PRUNE)
+    guesses, plain_settings = spaces.first_guesses(space, job.settings()), job.settings()
+    plain, job.validation, curve = pipeline.train_members(job.validation, plain_settings, deadline)
+    objective = Objective(job, deadline, plain, len(guesses), keep=2 * top)
 
     def seconds_to_finish(result: Result) -> float:
         return objective.seconds_to_finish(_finalists(result, top, len(guesses)), job.refits)
 
     result = trials.run(job, objective, deadline, seconds_to_finish, space, guesses, journal)
-    settings, trained = (
-        job.settings(result.x),
-        _train_best(objective, _finalists(result, top, len(guesses))),
-    )
-    if not trained:
+    finalists = _train_best(objective, _finalists(result, top, len(guesses)))
+    if deadline.stopped:
         job.notes.append("No model could be trained to its end in the time.")
-        trained = objective.first_attempt or objective.train(settings, job.deadline)
-    trained = cascade.worth_keeping(trained, job.validation, settings)
-    model = pipeline.assemble(trained, job.validation, settings)
+    if members := _better_members(job, plain, finalists):
+        model, members = _mixed(job, members, ensemble.asking_more(job.settings(result.x)))
+    else:
+        log.info(NO_GAIN)
+        model, members = pipeline.cascaded(plain, job.validation, plain_settings), plain
+    log.info(f"Mixed {len(members)} members. {pipeline.describe_score(model, job.validation)}")
+    return replace(model, learning_curve=curve), members, result
+
+
+def _better_members(job: Job, plain: list[Member], finalists: list[list[Member]]) -> list[Member]:
+    """The pruned ensemble, or none unless it beats `train` on rows that did not choose it."""
+    pool = list({id(own): own for members in (plain, *finalists) for own in members}.values())
+    held, settings, allowed = job.validation, job.settings(), ensemble.budget(plain, pool)
+    if job.options.space and finalists:  # the user asked for such models, whatever they cost
+        allowed |= ensemble.work_of(finalists[0])
+    if (
+        len(pool) == len(plain)
+        or (gain := ensemble.gain(pool, allowed, plain, held, settings)) <= 0
+    ):
+        return []
+    log.info(f"It gains {gain:.4f} in {settings.decisions.metric} over `train` on held-out texts.")
+    return ensemble.pruned(pool, allowed, held, np.arange(len(held.held_out.targets)))
+
+
+def _mixed(job: Job, members: list[Member], settings: Settings) -> tuple[Model, list[Member]]:
+    held = job.validation
+    model = pipeline.assemble(members, held, settings)
     try:
-        model.learning_curve = learning_curve(trained, job.validation, settings)
-        model = tune_mix(
-            model, [own.logits for own in trained], job.validation.held_out.targets, job.seed
-        )
+        model = tune_mix(model, [own.logits for own in members], held.held_out.targets, job.seed)
     except KeyboardInterrupt:
         job.interrupt()
-    model, trained = _without_idle(model, trained)
-    model.cascade = cascade.gate(trained, job.validation, settings)
-    model = pipeline.measured(model, trained, job.validation, settings)
-    log.info(f"Mixed {len(trained)} members. {pipeline.describe_score(model, job.validation)}")
-    return model, trained, result
+    model, members = _without_idle(model, members)
+    model.cascade = cascade.gate(members, held, settings)
+    return pipeline.measured(model, members, held, settings), members
 
 
 def _finalists(result: Result, top: int, guesses: int) -> list[Trial]:
@@ -63,30 +84,27 @@ def _finalists(result: Result, top: int, guesses: int) -> list[Trial]:
     return list(dict.fromkeys([*best[:1], *guessed, *best]))  # the last are cut first
 
 
-def _train_best(objective: Objective, finalists: list[Trial]) -> list[Member]:
-    """The distinct members of these trials, as many as are in hand or fit in the time."""
-    job, trained, missed = objective.job, dict[int, Member](), list[int]()
+def _train_best(objective: Objective, finalists: list[Trial]) -> list[list[Member]]:
+    """The members of each of these trials, as many as are in hand or fit in the time."""
+    job, trained, missed = objective.job, list[list[Member]](), list[int]()
     for trial in finalists:
         time_left = 0 if job.interrupted else max(objective.deadline.left, 0)
-        if trained and objective.seconds_to_finish([trial]) > time_left:
+        if objective.seconds_to_finish([trial]) > time_left:
             missed.append(trial.number)
             continue
-        settings, limit = job.settings(trial.params), Deadline(objective.deadline.moment)
+        limit = Deadline(objective.deadline.moment)
         try:
-            parts = objective.train(settings, limit)
+            members = objective.train(trial.params, limit)
         except KeyboardInterrupt:
-            if not trained:
-                raise
             job.interrupt()
             continue
         if limit.stopped:
-            objective.first_attempt = objective.first_attempt or parts
             break
-        objective.cache(settings, parts, PINNED)
-        trained |= {id(part): part for part in parts}
+        objective.cache(trial.params, members, PINNED)
+        trained.append(members)
     if missed:
         job.notes.append(f"There was no time to add these trials to the mix: {missed}.")
-    return list(trained.values())
+    return trained
 
 
 def _without_idle(model: Model, members: list[Member]) -> tuple[Model, list[Member]]:

@@ -3,13 +3,14 @@
 import math
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
 
 from mlclf.classifier import TextClassifier
-from mlclf.fitting import configuration
+from mlclf.fitting import configuration, teaching
 from mlclf.fitting.monitor import Monitor
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.task import Task
@@ -109,7 +110,7 @@ class Job:
     def first_fold(self) -> Task:
         return self.validation.folds[0].task
 
-    @property
+    @cached_property
     def refits(self) -> bool:
         return self.settings().general.refit and self.validation.split_off
 
@@ -132,4 +133,6 @@ class Job:
 
     def settings(self, params: dict[str, Any] | None = None) -> Settings:
         """All the settings, with those of a trial."""
-        return configuration.resolve(self.model, self.given | (params or {}), self.task.profile)
+        task, given = self.task, self.given | (params or {})
+        settings = configuration.resolve(self.model, given, (task.labelled or task).profile)
+        return teaching.for_students(settings, task.profile) if task.labelled else settings

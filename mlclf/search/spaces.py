@@ -9,7 +9,7 @@ from mlclf import catalog
 from mlclf.data import read_toml
 from mlclf.data.profile import Profile
 from mlclf.errors import InputError
-from mlclf.fitting import configuration
+from mlclf.fitting import configuration, teaching
 from mlclf.fitting.members.svm import COSTS
 from mlclf.fitting.stages import PretrainedSettings, Settings
 from mlclf.inference.decisions import DecisionSettings
@@ -21,7 +21,6 @@ from optimizers import Choice, Integer, Real, SettingError
 
 Space = dict[str, Real | Choice]
 
-_PARTNER_LENGTH = 100  # tokens; on longer texts a recurrent network would eat the budget
 _VARIANTS_ON_GPU = 8  # one small network leaves a GPU nearly idle
 _SHARED_WITH_A_PARTNER = {
     *("seed", "device", "refit", "folds", "precision", "taxonomy", "epochs"),
@@ -31,6 +30,8 @@ _SHARED_WITH_A_PARTNER = {
 }
 _LARGE = 20_000_000  # bytes: more than the quick members take, and enough for a small encoder
 _FEWEST_TERMS, _TERM_BYTES = 100, 10
+_WIDE: Space = {"cost": COSTS, "label_aware": Choice([True, False])}
+_REGULARISED = {"dim": 128, "vector_dropout": 0.5, "positive_weight": 10.0, "weight_decay": 0.1}
 _SHAPES: Space = {
     "dim": Choice([8, 16, 32, 64, 128], ordered=True),
     "filters": Choice([16, 32, 64, 128], ordered=True),
@@ -47,6 +48,8 @@ def space_of(job: Job) -> Space:
         space = small_space(settings, profile, job.options)
     else:
         space = model_space(settings, profile)
+        if settings.pretrained.teach and teaching.pool_of(job.validation):
+            space.pop("epochs", None)  # the range is for the labelled rows alone
         if job.given.keys() - _SHARED_WITH_A_PARTNER:
             space.pop("partner", None)  # at its own defaults, it would go against what was given
     if not (space := _without(space, job.given)):
@@ -124,10 +127,14 @@ def model_space(settings: Settings, profile: Profile) -> Space:
     if entry.network_path:
         epochs = settings.training.epochs
         space["epochs"] = Integer(max(1, epochs * 2 // 3), epochs * 3 // 2 + 1)
-        space = (space if mix.ensemble else {}) | ({"cost": COSTS} if mix.wide else {})
-        if settings.vectors.vectors not in ("random", "word2vec"):
+        space = (space if mix.ensemble else {}) | (_WIDE if mix.wide else {})
+        if settings.vectors.vectors not in NAMED_VECTORS:
             space.pop("dim", None)  # a file of vectors sets it
-        if mix.wide and mix.ensemble and profile.length < _PARTNER_LENGTH:
+        if mix.ensemble and settings.vectors.vectors == "pretrained":
+            space["vectors"] = Choice(["pretrained", "random"])
+        # A recurrent network costs ten times what the quick members do, but less than an encoder.
+        slow = profile.encoder and settings.pretrained.encoder_depth
+        if mix.wide and mix.ensemble and slow and profile.length < configuration.PARTNER_LENGTH:
             space["partner"] = Choice(["none", "rcnn", "label-attention"])
         if "variants" in defaults and mix.ensemble and _on_gpu(settings):
             space["variants"] = Choice([_VARIANTS_ON_GPU])
@@ -150,11 +157,13 @@ def read_space(path: Path, model: str) -> Space:
 
 
 def first_guesses(space: Space, settings: Settings) -> list[dict[str, Any]]:
-    """The defaults that lie in the space, then changes that can reuse their networks."""
+    """The defaults that lie in the space, then the changes that most often pay."""
     start = _inside(space, settings.record)
     costs = [{"cost": settings.svm.cost * factor} for factor in (1 / 3, 3) if "cost" in start]
-    changes: list[dict[str, Any]] = [*costs, {"partner": "rcnn"}, {"partner": "label-attention"}]
-    return [start, *(start | change for change in changes if _inside(space, change))]
+    changes: list[dict[str, Any]] = [*costs, {"label_aware": False}, _REGULARISED]
+    changes += {"partner": "rcnn"}, {"partner": "label-attention"}
+    guesses = [start, *(start | _inside(space, change) for change in changes)]
+    return [guess for index, guess in enumerate(guesses) if guess not in guesses[:index]]
 
 
 def _on_gpu(settings: Settings) -> bool:

@@ -46,6 +46,7 @@ def run(
         seconds=deadline.seconds(),
         objectives=3 if options.front else 1,
         guesses=guesses,
+        early_stopping="halving",
         sampler=OPTIMIZERS[options.optimizer],
         swarm=job.swarm.keywords(),
         journal=journal.path,

@@ -14,7 +14,7 @@ import mlclf
 from mlclf import InputError
 from mlclf.data.sample import TEST, TRAIN
 from mlclf.fitting import pipeline
-from mlclf.search import Options, mix_swarm, search
+from mlclf.search import Options, ensemble, mix_swarm, search
 from mlclf.search.objective import Objective
 
 
@@ -82,15 +82,42 @@ def test_the_first_guesses_train_the_default_networks_only_once(run, monkeypatch
 
     monkeypatch.setattr(pipeline, "cross_validate", record)
     run(settings={"epochs": 1, "refit": False}, trials=5)
-    assert trained == [
-        "linear",
-        "text-cnnm",
-        "text-cnnm",
-        "linear",
-        "linear",
-        "rcnn",
-        "label-attention",
-    ]
+    assert trained == ["linear", "text-cnnm", "text-cnnm", *["linear"] * 3, *["text-cnnm"] * 2]
+
+
+def test_if_nothing_beats_train_it_gives_that_model_and_says_so(
+    run, train_data, test_data, small, monkeypatch, caplog
+):
+    monkeypatch.setattr(ensemble, "gain", lambda *_: 0.0)
+    with caplog.at_level(logging.INFO, "mlclf"):
+        found = run(settings=small, trials=3).classifier
+    plain = mlclf.TextClassifier(**small).fit(train_data.texts, train_data.labels)
+    assert "beats `train`" in caplog.text
+    assert np.allclose(*(own.predict_proba(test_data.texts) for own in (found, plain)), atol=1e-5)
+
+
+def test_the_ensemble_is_pruned_to_its_budget_and_keeps_what_helps(prepare):
+    held, settings = prepare("linear")
+    (plain,) = pipeline.train_members(held, settings).members
+    truth, random = held.held_out.targets.truth.toarray(), np.random.default_rng(0)
+    noisy = [plain._replace(logits=random.normal(size=truth.shape)) for _ in range(4)]
+    better = plain._replace(logits=4.0 * truth + random.normal(0, 0.5, truth.shape))
+    pool = [plain, *noisy, better]
+    allowed = ensemble.budget([plain], pool)
+    kept = ensemble.pruned(pool, allowed, held, np.arange(len(truth)))
+    assert len(kept) == 2 and kept[-1] is better
+    assert ensemble.gain(pool, allowed, [plain], held, settings) > 0.02
+    assert ensemble.gain([noisy[0]], allowed, [plain], held, settings) < 0
+
+
+def test_unlabelled_rows_teach_a_search_as_they_do_train(train_data, small, tmp_path):
+    texts, labels = train_data.texts, train_data.labels
+    sheet = mlclf.data.Dataset(texts[:80], labels[:80], texts[80:])
+    found = search(sheet, None, tmp_path, Options(trials=2), **small)
+    taught, untaught = (mlclf.TextClassifier(teach=on, **small).fit(sheet) for on in (True, False))
+    first = 1 - found.trials.trials[0].value
+    assert first == pytest.approx(taught.model_.validation_score)
+    assert first != pytest.approx(untaught.model_.validation_score)
 
 
 def test_a_rerun_that_is_cut_short_keeps_the_earlier_model(run, small, tmp_path):

@@ -62,7 +62,6 @@ class NetworkSpec(MemberSpec):
             "vector_rate": Real(4e-3, 1e-1, log=True),
             "token_dropout": Real(0, 0.3),
             "tokens": Choice(["words", "chars"]),
-            "keep_features": Choice([0.3]),
             **entry.network.space,
         }
 

@@ -70,6 +70,11 @@ class Scorer(ABC):
         keys = (vocabulary.keys for vocabulary in self.vocabularies)
         return sum(array.nbytes for array in (*self.arrays.values(), *keys))
 
+    @property
+    def work(self) -> int:
+        """What a token costs it, in units that compare only within its kind."""
+        return 1
+
     @abstractmethod
     def logits(self, corpus: Corpus) -> np.ndarray:
         """Float32 [texts, labels], higher for likelier labels, on any scale."""

@@ -72,6 +72,10 @@ class ConvolutionScorer(Scorer):
         }
         return cls({"kernel_sizes": list(kernel_sizes), "slope": slope}, [vocabulary], arrays)
 
+    @property
+    def work(self) -> int:
+        return math.prod(self.arrays["taps"].shape[:2])
+
     def logits(self, corpus: Corpus) -> np.ndarray:
         ids, offsets = self.vocabularies[0].encode(corpus)
         (table, rows), bias = self._project(ids), self.arrays["bias"]
