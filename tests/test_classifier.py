@@ -157,6 +157,7 @@ def test_dev_texts_are_never_trained_on_but_split_off_ones_are(small):
 
 
 def test_fitting_leaves_no_trace(small, tmp_path, monkeypatch):
+    pytest.importorskip("gensim")
     monkeypatch.chdir(tmp_path)
 
     def state():
@@ -172,6 +173,7 @@ def test_fitting_leaves_no_trace(small, tmp_path, monkeypatch):
 def test_the_hash_seed_changes_nothing(tmp_path):
     from mlclf.data.sample import TRAIN
 
+    pytest.importorskip("gensim")
     for seed in "12":
         options = ["--set=epochs=1", "--set=dim=8", "--set=vectors=word2vec", "--set=tokens=words"]
         command = [sys.executable, "-m", "mlclf", "train", TRAIN, "-o", tmp_path / seed, *options]

@@ -35,6 +35,7 @@ def demo(
     from mlclf.data import sample
     from mlclf.reports import comparison
     from mlclf.search import Options, search
+    from mlclf.text.vectors import word2vec_or_random
 
     if train is None:
         log.info("The sample is made up and model-labelled. No claim of quality rests on it.")
@@ -53,9 +54,11 @@ def demo(
         print_line(f"{' '.join(text.split())[:80]}  ->  {', '.join(labels) or '(no label)'}")
     print(flush=True)
 
+    if (vectors := word2vec_or_random()) == "random":
+        log.info("gensim is not installed, so random vectors stand in for the method's Word2vec.")
     with ExitStack() as stack:
         folder = output or stack.enter_context(tempfile.TemporaryDirectory())
-        found = search(data, None, folder, Options(recipe="paper")).classifier
+        found = search(data, None, folder, Options(recipe="paper"), vectors=vectors).classifier
     entrants = [comparison.Contender("text-cnnm, paper recipe", found, saved=True)]
     entrants += comparison.contenders(_BASELINES, {})
     comparison.compare(entrants, data, held_out)

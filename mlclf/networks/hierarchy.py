@@ -13,6 +13,7 @@ from mlclf.networks.base import Batch
 from mlclf.networks.layers import mask_of, pad, pad_spans
 from mlclf.text.corpus import Corpus, word_keys
 from mlclf.text.normalize import fold
+from mlclf.text.vectors import word2vec_or_random
 
 LONGEST_SENTENCE = 64  # tokens; a longer one goes on as a new sentence
 _AT_ONCE = 128  # sentences of like length that are padded together
@@ -54,7 +55,8 @@ class Hierarchy(common.PoolingNetwork):
         if profile.length < 400:
             return common.pooling_defaults(profile)
         # Articles hold enough tokens for Word2vec, and one pass of it saves several epochs.
-        own = common.pooling_defaults(profile, vectors="word2vec", batch_size=16, vector_rate=1e-2)
+        vectors = word2vec_or_random()
+        own = common.pooling_defaults(profile, vectors=vectors, batch_size=16, vector_rate=1e-2)
         return own | {"epochs": 2} if profile.rows * profile.length > 4_000_000 else own
 
     def pool(self, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -6,6 +6,7 @@ import json
 import platform
 from collections.abc import Iterable, Sequence
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,8 @@ def request(record: dict[str, Any]) -> str:
 
 
 def write_run(folder: Path, record: dict[str, Any]) -> None:
-    versions = {"python": platform.python_version()} | {p: metadata.version(p) for p in _PACKAGES}
+    installed = {name: metadata.version(name) for name in _PACKAGES if find_spec(name)}
+    versions = {"python": platform.python_version()} | installed
     record = {"mlclf_search": FORMAT, **record, "versions": versions}
     _write(folder / RUN, json.dumps(record, ensure_ascii=False, indent=1, default=str))
 

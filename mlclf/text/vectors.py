@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
 
+from mlclf.errors import MissingExtraError
 from mlclf.settings import NameOrPath, setting
 from mlclf.text.corpus import Corpus, word_keys
 from mlclf.text.folding import Folding
@@ -34,6 +36,11 @@ class VectorSettings:
     ] = ""
     window: Annotated[int, setting("Word2vec's reach on each side of a token", 1, 100)] = 5
     skip_gram: Annotated[bool, setting("skip-gram, or else the faster CBOW")] = True
+
+
+def word2vec_or_random() -> str:
+    """The `vectors` for a default that prefers Word2vec, which not every Python can train."""
+    return "word2vec" if find_spec("gensim") else "random"
 
 
 def extend_vocabulary(
@@ -93,6 +100,11 @@ def _look_up(path: str, vocabulary: Vocabulary, folding: Folding) -> tuple[np.nd
 def _train(
     corpus: Corpus, vocabulary: Vocabulary, settings: VectorSettings, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    if not find_spec("gensim"):
+        raise MissingExtraError(
+            "vectors=word2vec, which the paper recipe uses too, needs gensim, and that has no "
+            "wheel for Python 3.14 or later. Use Python 3.11 to 3.13, or set vectors=random."
+        )
     from gensim.models import Word2Vec
 
     from mlclf.data import read_texts

@@ -16,6 +16,7 @@ QUICK = {"dim": 8, "filters": 8, "epochs": 2, "iterations": 4}
 
 @pytest.fixture
 def run(train_data, tmp_path, monkeypatch):
+    pytest.importorskip("gensim")
     monkeypatch.setattr(paper, "_OUTER_TRIALS", 3)
     monkeypatch.setattr(paper, "_SMALL_EVALUATIONS", 40)
 

@@ -1,13 +1,13 @@
 import gzip
+import sys
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from mlclf import InputError, TextClassifier
 from mlclf.text.corpus import Corpus, TextSettings
 from mlclf.text.vector_files import read_vectors, width_of
-from mlclf.text.vectors import VectorSettings, extend_vocabulary, first_vectors
+from mlclf.text.vectors import VectorSettings, extend_vocabulary, first_vectors, word2vec_or_random
 from mlclf.text.vocabulary import Vocabulary
 
 
@@ -18,7 +18,15 @@ def vectors_by_word(texts, **settings):
     return dict(zip(vocabulary.spell(corpus), vectors[1:], strict=True))
 
 
+def test_without_gensim_word2vec_says_what_to_do(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    assert word2vec_or_random() == "random"
+    with pytest.raises(InputError, match=r"needs gensim.*vectors=random"):
+        vectors_by_word(["a b", "a c"])
+
+
 def test_word2vec_learns_from_unlabelled_texts(tmp_path):
+    pytest.importorskip("gensim")
     groups = [[f"{letter}{n}" for n in range(30)] for letter in "ab"]
     random = np.random.default_rng(0)
     lines = [" ".join(random.choice(groups[n % 2], 8)) for n in range(600)]
@@ -29,7 +37,7 @@ def test_word2vec_learns_from_unlabelled_texts(tmp_path):
 
 @pytest.mark.parametrize("name", ["text.vec", "binary.bin", "glove.txt"])
 def test_vectors_come_from_a_file(tmp_path, name):
-    table = KeyedVectors(3)
+    table = pytest.importorskip("gensim.models").KeyedVectors(3)
     table.add_vectors(["Good", "電腦", "other"], np.float32([[1, 2, 4], [3, 2, 0], [9, 9, 9]]))
     path = str(tmp_path / name)
     table.save_word2vec_format(path, binary=name.endswith("bin"), write_header=name != "glove.txt")
