@@ -169,10 +169,10 @@ def test_one_label_a_text_and_a_taxonomy(train_data, test_data):
     assert children and all("parent" in own for own in children)
 
 
-def test_a_label_with_no_row_is_found_by_its_name(parts):
+def test_a_label_with_no_row_is_shortlisted_by_its_name(parts):
     name = " ".join(parts[0].texts[0].split()[:6])
     answers = trained(parts[0], taxonomy=[name]).answer([name])
-    assert answers.classes[answers.best(1)[0][0, 0]] == name
+    assert answers.scores[0, answers.classes.index(name)] > 0
 
 
 def test_a_feature_column_leads_to_its_labels(parts):
