@@ -67,14 +67,19 @@ def train(model: str, given: Given, examples: Examples, dev: Examples | None = N
 
 
 def prepare(
-    model: str, given: Given, examples: Examples, dev: Examples | None = None
+    model: str,
+    given: Given,
+    examples: Examples,
+    dev: Examples | None = None,
+    enough_rows: int = validation.ENOUGH_ROWS,
 ) -> tuple[Validation, Settings]:
     """From checked settings: the task with its held-out rows, and all the settings for it."""
     task, settings = _task_and_settings(model, given, examples)
     if dev is not None:
         held = validation.given(task, dev)
     else:  # several folds are of use only if the model is then trained on all of them
-        held = validation.split_off(task, settings.general.folds if settings.general.refit else 1)
+        folds = settings.general.folds if settings.general.refit else 1
+        held = validation.split_off(task, folds, enough_rows)
     how = f"in {len(held.folds)} folds" if held.folds[1:] else "split off" if not dev else "given"
     log.info(
         f"{len(task.taxonomy.names):,} labels, {'one' if task.exclusive else 'any number'} a text; "

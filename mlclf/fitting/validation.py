@@ -22,7 +22,7 @@ from mlclf.text.corpus import Corpus, TextSettings
 log = logging.getLogger(__name__)
 
 _FOLDS = 5
-_ENOUGH_ROWS = 400  # held-out rows, past which another fold does not repay its time
+ENOUGH_ROWS = 400  # held-out rows, past which another fold does not repay its time
 _FEWEST_FOR_FOLDS = 20
 _MOST_CELLS = 4_000_000  # texts times labels, which bounds the dense validation scores
 _ENOUGH_FOR_TUNING = 1000  # rows, which are held out even past that bound
@@ -53,11 +53,11 @@ class Validation:
         return Part(parts[0].corpus.like(texts), targets)
 
 
-def split_off(task: Task, most_folds: int) -> Validation:
+def split_off(task: Task, most_folds: int, enough_rows: int = ENOUGH_ROWS) -> Validation:
     """Hold out training rows. Texts that are equal once folded and masked stay together."""
     corpus, targets = task.train
     keys, rows = corpus.fingerprints().tolist(), len(corpus)
-    folds = min(most_folds, math.ceil(_FOLDS * _ENOUGH_ROWS / rows))
+    folds = min(most_folds, math.ceil(_FOLDS * enough_rows / rows))
     if folds == 1 or len(set(keys)) < _FEWEST_FOR_FOLDS:
         kept, held = stratified_split(keys, targets.truth, _share(*targets.truth.shape), task.seed)
         return _single(task, task.on(task.train.take(kept)), task.train.take(held), True)

@@ -26,6 +26,8 @@ from mlclf.search.limits import Cost
 from mlclf.search.spaces import Space
 from optimizers import InfeasibleError, Result, Trial
 
+ENOUGH_ROWS = 1200  # held out; one trial wins all, so luck must not decide which
+
 _TIMED_TEXTS = 2000
 _ROOM_TRIES = 3
 _BASELINE_SHARE = 0.1  # of a limit on size, at the most, for the terms that the baseline counts

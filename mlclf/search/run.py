@@ -20,7 +20,7 @@ from mlclf.data.examples import Examples, Texts, as_dataset
 from mlclf.errors import InputError, unknown
 from mlclf.evaluation.metrics import turned
 from mlclf.fitting import configuration, pipeline
-from mlclf.fitting.validation import Validation
+from mlclf.fitting.validation import ENOUGH_ROWS, Validation
 from mlclf.inference import storage
 from mlclf.inference.model import Model
 from mlclf.reports import write_report
@@ -58,7 +58,8 @@ def search(
     deadline = Deadline(time.time() + _seconds(options))
     given, swarm = check_request(model, settings, options, folder)
     examples = Examples.of(texts, labels)
-    held, resolved = pipeline.prepare(model, given, examples, as_dev(dev, examples))
+    enough = constrained.ENOUGH_ROWS if options.constrained else ENOUGH_ROWS
+    held, resolved = pipeline.prepare(model, given, examples, as_dev(dev, examples), enough)
     job = Job(model, given, swarm, options, held, deadline)
     record = {"model": model, "options": asdict(options), "given": given, "data": _hash(held)}
     earlier = None if options.fresh else _earlier_result(folder, record)

@@ -32,10 +32,14 @@ _LARGE = 20_000_000  # bytes: more than the quick members take, and enough for a
 _FEWEST_TERMS, _TERM_BYTES = 100, 10
 _WIDE: Space = {"cost": COSTS, "label_aware": Choice([True, False])}
 _REGULARISED = {"dim": 128, "vector_dropout": 0.5, "positive_weight": 10.0, "weight_decay": 0.1}
-_SHAPES: Space = {
+_SMALL_NETWORKS: Space = {
     "dim": Choice([8, 16, 32, 64, 128], ordered=True),
     "filters": Choice([16, 32, 64, 128], ordered=True),
     "kernel_sizes": Choice([(1,), (1, 2), (1, 2, 3)], ordered=True),
+    # The default rates suit the default size.
+    "rate": Real(2e-3, 2e-2, log=True),
+    "vector_rate": Real(2e-3, 5e-2, log=True),
+    "vector_dropout": Real(0, 0.5),
 }
 
 
@@ -70,7 +74,7 @@ def small_space(settings: Settings, profile: Profile, options: Options) -> Space
             space["wide_size"] = Integer(min(10_000, room), min(room, _LARGE), log=True)
     if not (entry.network_path and mix.ensemble):
         return space
-    network: Space = {key: own for key, own in _SHAPES.items() if key in settings.record}
+    network: Space = {key: own for key, own in _SMALL_NETWORKS.items() if key in settings.record}
     if settings.vectors.vectors not in NAMED_VECTORS:
         del network["dim"]  # a file of vectors sets it
     if room >= _LARGE:
