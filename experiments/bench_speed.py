@@ -1,4 +1,4 @@
-"""Training and prediction speed from raw text, each beside its peer in the same run."""
+"""Training and prediction speed from raw text with no encoder, each beside its peer in the same run."""
 
 import argparse
 from typing import Any
@@ -22,8 +22,8 @@ STOCK_SETTINGS = {
 RACES: dict[str, dict[str, Any]] = {
     "stock-cnn": STOCK_SETTINGS,
     "svm": {},
-    "fasttext": {"preset": "fast"},
-    "stock-cnn/default": {},
+    "fasttext": {},
+    "fasttext/fast": {"preset": "fast"},
 }
 
 
@@ -37,7 +37,7 @@ def main() -> None:
     for name in present(options.data):
         splits, theirs, ours = load(name), dict[str, Any](), dict[str, Any]()
         for race in options.races:
-            rival, settings = race.partition("/")[0], RACES[race]
+            rival, settings = race.partition("/")[0], RACES[race] | {"pretrained": "none"}
             theirs[rival] = theirs.get(rival) or peer(rival, DATA / name)
             ours[repr(settings)] = ours.get(repr(settings)) or measure(splits, **settings)
             cells = _cells(ours[repr(settings)], theirs[rival])

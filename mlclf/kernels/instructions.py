@@ -37,8 +37,3 @@ def where_larger(left: Lanes, right: Lanes, then: Lanes, otherwise: Lanes) -> La
 
 def prefetch(array: np.ndarray, place: int) -> None:
     """Start loading the cache line at a flat place of a contiguous array. Any place is safe."""
-
-
-def add_product(target: np.ndarray, factor: np.float32, rows: tuple[np.ndarray, ...]) -> None:
-    """Add `factor` times a tuple of rows to `target`. Each is `LANES` contiguous float32s."""
-    target += factor * np.prod(rows, axis=0)
