@@ -1,4 +1,4 @@
-"""Training and prediction speed from raw text with no encoder, each beside its peer in the same run."""
+"""Training and prediction speed from raw text with no encoder, beside each peer in one run."""
 
 import argparse
 from typing import Any
