@@ -73,5 +73,5 @@ def _numbered(cut: list[list[str]], ids: dict[str, int]) -> list[torch.Tensor]:
 
 def _of_like_length(documents: list[torch.Tensor], random: np.random.Generator) -> list[np.ndarray]:
     """Batches that need little padding. Ties fall differently each time."""
-    order = np.lexsort([random.random(len(documents)), list(map(len, documents))])
+    order = np.lexsort([random.random(len(documents)), np.array(list(map(len, documents)))])
     return np.split(order, range(BATCH_SIZE, len(order), BATCH_SIZE))

@@ -14,6 +14,8 @@ from mlclf.errors import InputError
 TERM = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W\d\u3400-\u9fff]+)")  # Chinese pairs, or words
 MAX_RUNS = 20  # one for each person who was given a part of the sheet
 SAMPLE = 500  # texts of each kind
+PLAINLY_APART = 0.75  # an AUC that texts do not reach by just drifting with time
+PLACEHOLDER = re.compile(r"(to[ -]?do|tb[cd]|[?？]|待定|待标|待標)[.。?？]*", re.I)
 
 
 def unlabelled_rows(
@@ -57,6 +59,23 @@ def untouched_rows(texts: Sequence[str], labels: Sequence[Labels], bare: list[in
     return run if len(run) >= FEW and not _differ(*_separability(texts, labelled, run)) else []
 
 
+def placeholder_rows(texts: Sequence[str], labels: Sequence[Labels]) -> list[int]:
+    """The rows that say only "TODO" or the like, where that is not a label as the others are.
+
+    It is one if it stands beside another label, or if its texts are plainly of their own kind.
+    """
+    cells = set(labels)
+    joined = {name for own in cells if len(own) > 1 for name in own}
+    marks = {own for own in cells if own and own[0] not in joined and PLACEHOLDER.fullmatch(own[0])}
+    if not marks or not (
+        labelled := [r for r, own in enumerate(labels) if own and own not in marks]
+    ):
+        return []
+    rows = [row for row, own in enumerate(labels) if own in marks]
+    auc, error = _separability(texts, labelled, rows)
+    return [] if auc - 2 * error > PLAINLY_APART else rows
+
+
 def _label_heads_group(labels: Sequence[Labels], labelled: list[int], blank: list[int]) -> bool:
     """Merged cells, saved as CSV, leave their value in the first of their rows."""
     if len(blank) < 10 or labelled[0] > blank[0] or len(labelled) < 2:
@@ -88,7 +107,7 @@ def _looks_sorted(
     """Sorting by label makes a run of real blanks. Unsorted texts may just drift with time."""
     grouped = len(list(groupby(labels[row] for row in labelled))) < len(set(labels))
     auc, error = _separability(texts, labelled, run)
-    return auc - 2 * error > (0.55 if grouped else 0.75)
+    return auc - 2 * error > (0.55 if grouped else PLAINLY_APART)
 
 
 def _separability(texts: Sequence[str], first: list[int], second: list[int]) -> tuple[float, float]:

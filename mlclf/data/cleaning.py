@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import chain, compress, islice
 from typing import Any
 
-from mlclf.data.blanks import unlabelled_rows, untouched_rows
+from mlclf.data.blanks import placeholder_rows, unlabelled_rows, untouched_rows
 from mlclf.data.dataset import Dataset
 from mlclf.data.flags import Judgements, flag, holds_flags
 from mlclf.data.labels import as_text, clean_label
@@ -25,6 +25,7 @@ FOOTNOTE = re.compile(
     re.I,
 )
 FOOTER_ROWS = 10
+WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+)?")
 
 
 def drop_totals(rows: list[Row]) -> list[str]:
@@ -81,7 +82,7 @@ def sort_rows(
     texts = data.texts
     _continue_texts(rows, data)
     kept = _with_text(data, notes)
-    pending = [row for row in found.pending if texts[row]]
+    pending = [row for row in [*found.pending, *_clear_placeholders(data, notes)] if texts[row]]
     silent = {*found.blank, *pending}
     bare = [row for row in kept if not data.labels[row] and row not in silent]
     pending += _untouched(data, bare, found, meaning or table.hints.blank_labels, notes)
@@ -110,6 +111,15 @@ def sort_rows(
     else:
         data.unjudged = None
     return kept, sorted(skipped)
+
+
+def _clear_placeholders(data: Dataset, notes: list[str]) -> list[int]:
+    rows = placeholder_rows(data.texts, data.labels)
+    for mark in sorted({data.labels[row][0] for row in rows}):
+        notes.append(f"{mark!r} taken as not labelled yet (if it is a label, rename it)")
+    for row in rows:
+        data.labels[row] = ()
+    return rows
 
 
 def _continue_texts(rows: list[Row], data: Dataset) -> None:
@@ -168,7 +178,7 @@ def mend_slips(data: Dataset, notes: list[str]) -> None:
         spellings[name.casefold().rstrip(".。")].append(name)
     groups = [names for names in spellings.values() if len(names) > 1]
     counts = Counter(chain.from_iterable(data.labels) if groups else ())
-    slips: dict[str, str] = {}
+    slips = _ids_as_decimals(data.classes)
     for names in groups:
         usual = max(names, key=counts.__getitem__)
         slips |= {name: usual for name in names if 0 < 5 * counts[name] <= counts[usual]}
@@ -180,6 +190,14 @@ def mend_slips(data: Dataset, notes: list[str]) -> None:
         pairs = zip(data.unjudged, data.labels, strict=True)
         data.unjudged = [tuple(n for n in own if n not in (*slips, *yes)) for own, yes in pairs]
     notes += [f"{slip!r} read as {usual!r}" for slip, usual in islice(slips.items(), 5)]
+
+
+def _ids_as_decimals(names: Sequence[str]) -> dict[str, str]:
+    """pandas writes the id 1 as "1.0" if its column has a blank, so joined files may have both."""
+    ids = {name: found[1] for name in names if (found := WHOLE_NUMBER.fullmatch(name))}
+    if len(ids) < len(names) or len(set(ids.values())) == len(ids):
+        return {}
+    return {name: plain for name, plain in ids.items() if name != plain}
 
 
 def merge_rows(data: Dataset, merge: bool | None, notes: list[str]) -> list[int] | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlclf.evaluation.metrics import break_even
 from mlclf.fitting.cross_validation import Member
+from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec, fit_svms
 from mlclf.fitting.stages import Settings
 from mlclf.fitting.validation import Fold, Validation
@@ -44,9 +45,9 @@ def learning_curve(
     return tuple(zip([*sizes, rows], (round(own, 4) for own in scores), strict=True))
 
 
-def _logits(spec: SvmSpec, scorer: Scorer, fold: Fold, sizes: list[int]) -> list[np.ndarray]:
+def _logits(spec: MemberSpec, scorer: Scorer, fold: Fold, sizes: list[int]) -> list[np.ndarray]:
     """Of the fold's held-out rows, after training on each number of its rows."""
-    assert isinstance(scorer, TfidfScorer)
+    assert isinstance(spec, SvmSpec) and isinstance(scorer, TfidfScorer)
     (corpus, targets), tfidf = fold.task.train, scorer.tfidf
     order = np.random.default_rng(spec.seed).permutation(len(corpus))
     x, asked = tfidf.transform(corpus), tfidf.transform(fold.held_out.corpus)

@@ -26,6 +26,26 @@ def messages(data, sheet):
     return messages
 
 
+@pytest.mark.parametrize("mark", ["TODO", "tbd", "??", "待定"])
+def test_a_placeholder_is_not_a_label(data, sheet, tickets, notes, mark):
+    rows = [(text, "|".join(labels)) for text, labels in tickets]
+    waiting = [(f"{text}00", mark) for text, _ in tickets]
+    found = data(sheet(("text", "labels"), *rows, *waiting))
+    assert (len(found), len(found.classes), len(found.unlabelled)) == (30, 3, 30)
+    assert f"{mark!r} taken as not labelled yet" in notes.text
+
+
+def test_todo_is_a_label_beside_another_or_with_texts_of_its_own(data, sheet, tickets):
+    rows = [("text", "labels"), *((text, "|".join(labels)) for text, labels in tickets)]
+    for more in (
+        [("it is late", "todo"), ("late again", "late|todo")],
+        [(f"remind me to call {n}", "todo") for n in range(20)],
+    ):
+        found = data(sheet(*rows, *more))
+        assert "todo" in found.classes
+        assert not found.unlabelled
+
+
 def shuffled(pattern):
     return "".join(random.Random(1).sample(pattern, len(pattern)))
 

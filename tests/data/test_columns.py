@@ -50,6 +50,11 @@ def test_a_rare_spelling_is_a_slip_and_a_common_one_a_label(cells):
     assert cells("US", "us") == [("US",), ("us",)]
 
 
+def test_an_id_is_one_label_with_or_without_a_decimal_point(cells):
+    assert cells("1", "1.0", "2.0", "10") == [("1",), ("1",), ("2",), ("10",)]
+    assert cells("1", "1.0", "1.1") == [("1",), ("1.0",), ("1.1",)]
+
+
 def test_values_are_kept_as_typed(read):
     values = ["NA", "null", "007", "1.10", "nan", "None"]
     content = "text,label\n" + "".join(f"{value},{value}\n" for value in values)
