@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from mlclf.data import ReadOptions, read_records, read_texts
 from mlclf.data.table import Table
 from mlclf.errors import InputError
 from mlclf.inference import predictions, storage
+from mlclf.inference.answers import Answers
 from mlclf.inference.model import CHUNK_TEXTS, Model
 
 LABELLED = "text,labels\n好,a|b\n好,a\n好,b|a\nlonger,b\nnothing,\n"
@@ -60,14 +60,15 @@ class LengthModel:
 
     classes = "=short", "长"
 
-    layout, baseline, chunks = None, None, Model.chunks
+    layout, baseline, listed, chunks = None, None, None, Model.chunks
 
     def answer(self, texts):
         lengths = np.array(list(map(len, texts)))
         long = np.minimum(lengths / 8, 1).astype(np.float32)
-        return SimpleNamespace(
-            scores=np.stack([1 - long, long], axis=1),
-            labels=[["长" if score > 0.5 else "=short"] for score in long],
+        return Answers(
+            self.classes,
+            np.stack([1 - long, long], axis=1),
+            np.stack([long <= 0.5, long > 0.5], axis=1),
             unknown=lengths == 0,
             review=long == 0.5,
             cut=(lengths > 8),
