@@ -45,8 +45,11 @@ class Adam:
             steps = (rates * second**0.5 / first).astype(np.float32)
             shrinks = (1 - rates * group.weight_decay).astype(np.float32)
             update = compiled_update if group.weights.is_cpu else device_update
-            values = values.reshape(-1, group.weights.shape[1])
-            update(group.weights, group.moments, rows, values, steps, shrinks, self._betas)
+            weights, moments = group.weights, group.moments
+            if rows is not None and (width := values.shape[-1]) != weights.shape[1]:
+                weights, moments = weights.view(-1, width), moments.view(2, -1, width)
+            values = values.reshape(-1, weights.shape[1])
+            update(weights, moments, rows, values, steps, shrinks, self._betas)
 
 
 def compiled_update(

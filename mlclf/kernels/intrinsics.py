@@ -28,7 +28,9 @@ class _LanesModel(extending.models.PrimitiveModel):
         super().__init__(manager, kind, _VECTOR)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, of: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, arguments: Any, of: Any) -> Any:
+    """Of the place that the second argument gives in the array that is the first."""
+    array, place, *_ = arguments
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [place]), of.as_pointer())
 
@@ -49,7 +51,7 @@ def spread(typing_context: Any, value: Any) -> Any:
 @_intrinsic
 def load(typing_context: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments, _VECTOR), align=4)
+        return builder.load(_address(context, builder, array, arguments, _VECTOR), align=4)
 
     return (_LANES(array, types.intp), generate) if _is_flat(array, types.float32) else None
 
@@ -57,9 +59,8 @@ def load(typing_context: Any, array: Any, place: Any) -> Any:
 @_intrinsic
 def store(typing_context: Any, array: Any, place: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        *where, value = arguments
-        value = builder.fptosi(value, _INTS) if array.dtype == types.int32 else value
-        builder.store(value, _address(context, builder, array, *where, value.type), align=4)
+        value = builder.fptosi(arguments[2], _INTS) if array.dtype == types.int32 else arguments[2]
+        builder.store(value, _address(context, builder, array, arguments, value.type), align=4)
 
     fits = _is_flat(array, types.float32, types.int32)
     return (types.void(array, types.intp, _LANES), generate) if fits else None
@@ -93,7 +94,7 @@ _define(operator.mul, "fmul")
 @_intrinsic
 def prefetch(typing_context: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, array, *arguments, ir.IntType(8))
+        address = _address(context, builder, array, arguments, ir.IntType(8))
         function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # read, keep, data
