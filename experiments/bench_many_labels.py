@@ -4,12 +4,13 @@ Each row is a process of its own on one thread. Times are the processor's, from 
 """
 
 import argparse
-import multiprocessing
 import os
 import resource
+import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from experiments.harness import load, markdown
@@ -44,7 +45,8 @@ def label_tree(train: Dataset, folder: str) -> Ranker:
     tfidf, classes = TfidfVectorizer(sublinear_tf=True), train.classes
     columns = {name: column for column, name in enumerate(classes)}
     tree = PLT(folder, threads=1, seed=0)
-    tree.fit(tfidf.fit_transform(train.texts), [[columns[n] for n in own] for own in train.labels])
+    x = tfidf.fit_transform(train.texts).sorted_indices()
+    tree.fit(x, [sorted(columns[name] for name in own) for own in train.labels])
 
     def rank(texts: list[str]) -> list[list[str]]:
         best = tree.predict(tfidf.transform(texts), top_k=max(DEPTHS))
@@ -76,11 +78,11 @@ def measure(case: str, settings: dict[str, Any] | None) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         few = train.take(range(_WARM_UP_ROWS))
         if settings is None:
-            label_tree(few, folder)
+            label_tree(few, f"{folder}/warm-up")
         else:
             ours(few, settings | ({} if case == REAL else {"shortlist": 8, "ensemble": 0}))
         start = time.process_time()
-        rank = label_tree(train, folder) if settings is None else ours(train, settings)
+        rank = label_tree(train, f"{folder}/tree") if settings is None else ours(train, settings)
         training = time.process_time() - start
         rank(few.texts)
         start = time.process_time()
@@ -99,10 +101,11 @@ def main() -> None:
     cases, rows = parser.parse_args().cases, []
     for library in "OMP", "MKL", "OPENBLAS", "NUMBA":
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for case in cases:
             for name, settings in {PEER: None, **(OURS_ON_REAL if case == REAL else OURS)}.items():
-                rows.append([case, name, *pool.apply(measure, (case, settings))])
+                rows.append([case, name, *pool.submit(measure, case, settings).result()])
+                print(*rows[-1], file=sys.stderr)
     precisions = [f"P@{depth}" for depth in DEPTHS]
     print(markdown(["data", "model", "train s", "peak MB", *precisions, "texts/s"], rows))
 

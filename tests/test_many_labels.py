@@ -43,6 +43,7 @@ def classifier(parts):
     [
         ("text-cnnm", {}, MANY, ["ShortlistSpec"]),
         ("text-cnnm", {"preset": "fast"}, MANY._replace(columns=("a",)), ["ShortlistSpec"]),
+        ("text-cnnm", {"preset": "accurate"}, MANY, ["ShortlistSpec"]),
         ("linear", {}, MANY, ["ShortlistSpec"]),
         ("linear", {"shortlist": 0}, MANY, ["SvmSpec"]),
         ("linear", {}, MANY._replace(labels=1000), ["SvmSpec"]),

@@ -24,7 +24,7 @@ def defaults(model: str, profile: Profile, flat: Mapping[str, Any]) -> dict[str,
         "refit": profile.rows < _FEW_ROWS,
     }
     if model != "linear":
-        own["ensemble"] = 0
+        own |= {"ensemble": 0, "partner": "none"}
     if flat.get("vectors") != "pretrained":
         own["pretrained"] = "none"
     if profile.rows * profile.length > _MOST_TOKENS:
