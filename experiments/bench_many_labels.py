@@ -4,6 +4,7 @@ Each row is a process of its own on one thread. Times are the processor's, from 
 """
 
 import argparse
+import logging
 import os
 import resource
 import sys
@@ -69,6 +70,7 @@ def ours(train: Dataset, settings: dict[str, Any]) -> Ranker:
 
 def measure(case: str, settings: dict[str, Any] | None) -> list[str]:
     """With no settings, the peer."""
+    logging.disable()  # the warm-up has too few rows to learn from, and would say so
     if case == REAL:
         train, _, test = load(REAL)
     else:
@@ -98,12 +100,14 @@ def measure(case: str, settings: dict[str, Any] | None) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=[*MADE_UP, REAL], default=[*MADE_UP, REAL])
-    cases, rows = parser.parse_args().cases, []
+    parser.add_argument("--no-peer", action="store_true")
+    given, rows = parser.parse_args(), []
+    peer = {} if given.no_peer else {PEER: None}
     for library in "OMP", "MKL", "OPENBLAS", "NUMBA":
         os.environ[f"{library}_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for case in cases:
-            for name, settings in {PEER: None, **(OURS_ON_REAL if case == REAL else OURS)}.items():
+        for case in given.cases:
+            for name, settings in {**peer, **(OURS_ON_REAL if case == REAL else OURS)}.items():
                 rows.append([case, name, *pool.submit(measure, case, settings).result()])
                 print(*rows[-1], file=sys.stderr)
     precisions = [f"P@{depth}" for depth in DEPTHS]
