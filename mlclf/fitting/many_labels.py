@@ -17,7 +17,7 @@ def defaults(model: str, profile: Profile, flat: Mapping[str, Any]) -> dict[str,
     if not (many and flat.get("wide", model == "linear") and flat.get("shortlist", 1)):
         return {}
     listed = _LISTED_IF_FAST if flat.get("preset") == "fast" else _LISTED
-    own = {
+    own: dict[str, Any] = {
         "shortlist": max(listed, round(_LISTED_FOR_EACH_TRUE * profile.labels_each)),
         "label_aware": True,
         "keep_features": 1.0,  # each label needs terms of its own

@@ -56,7 +56,8 @@ class Answers:
         return np.bincount(self.columns[rows][chosen], minlength=len(self.classes))
 
     def take(self, rows: slice) -> "Answers":
-        return Answers(self.classes, *(own if own is None else own[rows] for own in self._by_text))
+        taken: list[Any] = [None if own is None else own[rows] for own in self._by_text]
+        return Answers(self.classes, *taken)
 
     @staticmethod
     def joined(parts: Sequence["Answers"]) -> "Answers":

@@ -173,8 +173,8 @@ def _descend(
     values, columns, offsets = x
     weights, duals = np.zeros(terms, np.float32), np.zeros(len(texts), np.float32)
     order, state = np.zeros(len(texts), np.int32), seed % (_MODULUS - 1) + 1
-    for row in range(len(order)):
-        order[row] = row
+    for place in range(len(order)):
+        order[place] = place
     for _ in range(passes):
         for place in range(len(order)):
             state = state * _MULTIPLIER % _MODULUS

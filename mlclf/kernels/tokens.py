@@ -30,7 +30,8 @@ def may_hold_details(raw: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         for code in raw[offsets[text] : offsets[text + 1]]:
             narrow = np.int64(code) - 0xFEE0 * (code > 0xFF00)  # of a full-width form
             gap = 0 if ord("0") <= narrow <= ord("9") else gap + 1
-            digits = 0 if gap > 3 else digits + (gap == 0)
+            letter = ord("a") <= narrow | 0x20 <= ord("z")  # which no number has inside it
+            digits = 0 if gap > 3 or letter else digits + (gap == 0)
             most = max(most, 7 if narrow == ord("@") else digits)
         found[text] = most >= 7
     return found

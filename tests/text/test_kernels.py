@@ -12,8 +12,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import mlclf
+from mlclf.kernels import tokens
 from mlclf.kernels.compiler import interpreted
 from mlclf.text.corpus import Corpus, TextSettings
+from mlclf.text.folding import code_points
 from mlclf.text.vocabulary import Vocabulary
 
 VIEWS = "words", "chars", "word_pairs", "char_pairs", "char_triples", "subwords"
@@ -121,3 +123,9 @@ main()
     imported = set(run(code))
     assert "mlclf.kernels.windows" in imported
     assert imported.isdisjoint(["numba", "llvmlite", "opencc"])
+
+
+def test_letters_between_digits_rule_a_number_out():
+    texts = ["w1234 W5678", "a1234 5678b", "１２３４-５６７８"]
+    raw, offsets = code_points("".join(texts)), np.cumsum([0, *map(len, texts)])
+    assert tokens.may_hold_details(raw, offsets).tolist() == [False, True, True]

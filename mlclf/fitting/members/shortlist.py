@@ -57,9 +57,9 @@ class ShortlistSpec(SvmSpec):
         labels = len(targets.classes)
 
         def solve(block: slice) -> sparse.csr_array:
-            weights, *prior = meetings.prior(block, self.svm)
+            weights, deviations, own_parts = meetings.prior(block, self.svm)
             own = parts(x), parts(cells[block]), slacks, parts(weights), x.shape[1]
-            fit_labels(*own, *prior, _PASSES, self.seed)
+            fit_labels(*own, deviations, own_parts, _PASSES, self.seed)
             return _pruned(weights, _MOST_WEIGHTS * weights.shape[0] // labels)
 
         weights = sparse.vstack(_in_blocks(solve, labels, _BLOCK_LABELS), "csr").T.tocsr()
