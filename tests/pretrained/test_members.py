@@ -16,6 +16,7 @@ from mlclf.data.targets import Targets
 from mlclf.errors import InputError
 from mlclf.fitting import configuration, pipeline
 from mlclf.fitting.members.network import NetworkSpec
+from mlclf.fitting.recipe import recipe
 from mlclf.fitting.ridge import Ridge
 from mlclf.inference.reader import unit
 from mlclf.search import Options, search
@@ -201,7 +202,8 @@ def test_larger_files_get_less_of_the_encoder():
         return own.encoder_depth, own.encoder_share
 
     assert [chosen(100), chosen(500), chosen(50_000)[0]] == [(12, 1), (6, 0.33), 0]
-    assert chosen(50_000, preset="accurate") == (12, 1)
+    accurate = [chosen(rows, preset="accurate") for rows in (5000, 20_000, 50_000)]
+    assert accurate == [(12, 1), (4, 1), (0, 1)]
     assert chosen(500, encoder_depth=2, encoder_share=0.9) == (2, 0.9)
     with pytest.raises(InputError, match="has 12 layers"):
         chosen(500, encoder_depth=13)
@@ -221,3 +223,10 @@ def test_the_baseline_is_of_the_cascades_own_answers(checkpoint, rows, tmp_path,
     assert model.cascade is not None
     np.testing.assert_allclose(model.baseline.top_scores, tops, atol=1e-3)
     assert model.validation_score == pytest.approx(classifier.score(*dev))
+
+
+def test_a_partner_trains_beside_an_encoder():
+    profile = Profile(500, 10, 30, 1.0, False, encoder=(12, 768))
+    specs = recipe(configuration.resolve("text-cnnm", {"preset": "accurate"}, profile), profile)
+    (partner,) = (spec for spec in specs if getattr(spec, "model", "") == "rcnn")
+    assert partner.vectors.vectors == "pretrained"

@@ -62,10 +62,11 @@ class ConvolutionScorer(Scorer):
         vectors, scales = quantize(
             weights["vectors.0.weight"].reshape(networks, -1, dim), precision
         )
+        taps = _on_a_grid(weights["taps"]) if precision == 8 else weights["taps"]
         arrays = {
             "vectors": vectors,  # [networks, ids, dim]
             "scales": scales,
-            "taps": rounded(weights["taps"], precision),  # [networks, columns, dim]
+            "taps": rounded(taps, precision),  # [networks, columns, dim]
             "bias": weights["bias"],  # [networks, 1, features]
             "head": rounded(weights["head.weight"], precision),  # [networks, labels, features]
             "head_bias": weights["head.bias"],  # [networks, 1, labels]
@@ -128,8 +129,9 @@ class ConvolutionScorer(Scorer):
         return table, rows.astype(np.int32)
 
     def _project_into(self, ids: np.ndarray, table: np.ndarray) -> None:
-        vectors = self.arrays["vectors"][:, ids] * self.arrays["scales"][:, ids].astype(np.float32)
-        np.matmul(vectors, self._taps.mT, out=table)
+        """No sum is rounded, so a token's row is the same whichever others are made with it."""
+        np.matmul(self.arrays["vectors"][:, ids].astype(self._taps.dtype), self._taps.mT, out=table)
+        table *= self.arrays["scales"][:, ids].astype(np.float32)
 
     def _pool(
         self, table: np.ndarray, rows: np.ndarray, offsets: np.ndarray, find_winners: bool = False
@@ -149,8 +151,16 @@ class ConvolutionScorer(Scorer):
         taps, sizes = self.arrays["taps"], self.config["kernel_sizes"]
         if min(sizes) < 1 or taps.shape[1] * len(sizes) != sum(sizes) * self._head.shape[2]:
             raise ValueError(f"kernel_sizes {sizes} do not match the weights")  # the kernel trusts
-        return taps.astype(np.float32)
+        return taps.astype(np.float32 if self.arrays["vectors"].dtype == np.int8 else np.float64)
 
     @cached_property
     def _head(self) -> np.ndarray:
         return self.arrays["head"].astype(np.float32)
+
+
+def _on_a_grid(taps: np.ndarray) -> np.ndarray:
+    """Each as few enough steps of a power of two for float32 to hold any product with 8 bits."""
+    sizes = np.abs(taps)
+    finest = np.maximum(sizes.sum(axis=2) / 2**16, sizes.max(axis=2) / 2**11).clip(2**-24)
+    steps = np.exp2(np.ceil(np.log2(finest)))[..., None]
+    return np.round(taps / steps) * steps
