@@ -42,6 +42,7 @@ from mlclf.inference.scorers.base import Scorer
 from mlclf.settings import pick
 from mlclf.text.corpus import TextSettings
 from mlclf.text.notes import note_unread
+from mlclf.threads import side_by_side
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +118,10 @@ def fit(held: Validation, settings: Settings, review: Review | None = None) -> M
         model.review = carrying.review_again(model, held.held_out, scores, review)
     log.info(describe_score(model, held))
     _warn_if_no_better(model, held)
-    return refit(model, members, held.task) if settings.general.refit and held.split_off else model
+    if settings.general.refit and held.split_off:
+        model = refit(model, members, held.task)
+    side_by_side([scorer.warm_up for scorer in model.scorers])
+    return model
 
 
 def assemble(members: Sequence[Member], held: Validation, settings: Settings) -> Model:

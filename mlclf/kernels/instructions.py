@@ -22,8 +22,8 @@ def spread(value: float) -> Lanes:
 
 
 def load(array: np.ndarray, place: int) -> Lanes:
-    """From a flat place of a contiguous float32 array."""
-    return array.reshape(-1)[place : place + LANES].copy()
+    """From a flat place of a contiguous array of float32, int16 or int8."""
+    return array.reshape(-1)[place : place + LANES].astype(np.float32)
 
 
 def store(array: np.ndarray, place: int, lanes: Lanes) -> None:

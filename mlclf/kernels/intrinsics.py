@@ -51,9 +51,12 @@ def spread(typing_context: Any, value: Any) -> Any:
 @_intrinsic
 def load(typing_context: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, arguments, _VECTOR), align=4)
+        stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
+        value = builder.load(_address(context, builder, array, arguments, stored), align=1)
+        return value if array.dtype == types.float32 else builder.sitofp(value, _VECTOR)
 
-    return (_LANES(array, types.intp), generate) if _is_flat(array, types.float32) else None
+    fits = _is_flat(array, types.float32, types.int16, types.int8)
+    return (_LANES(array, types.intp), generate) if fits else None
 
 
 @_intrinsic

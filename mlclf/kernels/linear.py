@@ -182,6 +182,28 @@ def multiply(
 
 
 @exact
+@parallel
+def multiply_dense(
+    values: np.ndarray,
+    columns: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    scales: np.ndarray,
+    product: np.ndarray,
+) -> None:
+    """The same with dense `weights`, each row times its scale. Rows are whole runs of `LANES`."""
+    width = weights.shape[1]
+    for text in prange(len(product)):
+        for run in range(0, width, LANES):
+            total = load(product, text * width + run)
+            for entry in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
+                term = np.uint32(columns[entry])
+                value = spread(values[entry] * scales[term])
+                total = total + value * load(weights, term * width + run)
+            store(product, text * width + run, total)
+
+
+@exact
 @serial
 def weigh(
     counts: np.ndarray, columns: np.ndarray, offsets: np.ndarray, idf: np.ndarray, length: float

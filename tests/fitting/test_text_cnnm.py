@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from mlclf.data.targets import Targets
 from mlclf.fitting.losses import Loss
-from mlclf.inference.scorers import convolution
+from mlclf.inference.scorers import token_table
 from mlclf.networks.base import Shape
 from mlclf.networks.feeds import TokenFeed
 from mlclf.networks.text_cnnm import TextCNNM, TextCNNMSettings
@@ -85,11 +85,11 @@ def test_dropout_drops_each_networks_share_and_keeps_the_mean():
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [(32, 1e-4), (16, 3e-3), (8, 2e-2)])
-@pytest.mark.parametrize("cap", [0, convolution.TABLE_BYTES])
+@pytest.mark.parametrize("cap", [0, token_table.TABLE_BYTES])
 def test_the_compiled_scorer_gives_the_networks_logits(
     network, cap, precision, tolerance, monkeypatch
 ):
-    monkeypatch.setattr(convolution, "TABLE_BYTES", cap)
+    monkeypatch.setattr(token_table, "TABLE_BYTES", cap)
     texts = TEXTS * 3
     vocabulary = SimpleNamespace(encode=packed)
     scorer = network.compiled([vocabulary], precision)

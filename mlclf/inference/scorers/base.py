@@ -124,6 +124,9 @@ class Scorer(ABC):
                 known |= vocabulary.knows(corpus)
         return known
 
+    def warm_up(self) -> None:  # noqa: B027 - most have nothing to make
+        """Make now the tables that its first large batch would have to."""
+
     def use_device(self, device: str) -> None:  # noqa: B027 - compiled scorers run on the CPU
         """Predict on this device from now on."""
 

@@ -48,6 +48,9 @@ class ShortlistScorer(TfidfScorer):
         columns = np.sort(best_products(x, self.index, self.listed)[0], axis=1)
         return Shortlists(columns, self._margins(x, columns))
 
+    def warm_up(self) -> None:
+        """Its weights stay sparse."""
+
     def logits_at(self, corpus: Corpus, columns: np.ndarray) -> np.ndarray:
         return self._margins(self.tfidf.transform(corpus), columns.astype(np.int32))
 

@@ -1,5 +1,6 @@
 """Tf-idf over several views, and the scorer that is one sparse matrix of weights on top of it."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -8,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from mlclf.inference.column_terms import ARRAYS, Column
-from mlclf.inference.quantization import Precision, narrowest, quantize_ragged
+from mlclf.inference.quantization import Precision, Quantized, narrowest, quantize_ragged
 from mlclf.inference.scorers.base import Evidence, Scorer, text_of_each_term
 from mlclf.kernels import linear
+from mlclf.kernels.instructions import LANES
 from mlclf.text.corpus import PART, Corpus
 from mlclf.text.vocabulary import Vocabulary
 
@@ -18,7 +20,7 @@ from mlclf.text.vocabulary import Vocabulary
 _EMPHASIS = {"word_pairs": 0.5, "char_triples": 0.7, "subwords": 1.3}
 _PART_LENGTH, _COLUMN_LENGTH = 0.5, 0.5  # a title's and a column's, beside that unit length
 _MOST_DENSE = 32_000_000  # weights
-_MANY_TEXTS = 256  # fewer do not repay making the weights dense
+_MANY_TEXTS = 128  # fewer do not repay making the weights dense
 
 
 class Tfidf:
@@ -135,21 +137,32 @@ class TfidfScorer(Scorer):
         return weights
 
     @cached_property
-    def _dense(self) -> np.ndarray | None:
+    def _dense(self) -> Quantized | None:
         """Dense rows are added several times faster, unless nearly all of them is zeros."""
-        worth_it = np.prod(self.weights.shape) <= min(16 * self.weights.nnz, _MOST_DENSE)
-        return self.weights.toarray() if worth_it else None
+        weights, values = self.weights, self.arrays["weights"]
+        shape = weights.shape[0], -(-weights.shape[1] // LANES) * LANES
+        if math.prod(weights.shape) > min(16 * weights.nnz, _MOST_DENSE):
+            return None
+        values = values if values.dtype == np.int8 else values.astype(np.float32)
+        dense = sparse.csr_array((values, weights.indices, weights.indptr), shape).toarray()
+        return Quantized(dense, self.arrays["scales"].astype(np.float32))
+
+    def warm_up(self) -> None:
+        _ = self._dense
 
     def logits(self, corpus: Corpus) -> np.ndarray:
-        logits, weights = np.tile(self.arrays["intercepts"], (len(corpus), 1)), self.weights
         dense = self._dense if len(corpus) >= _MANY_TEXTS else None
+        weights, labels = self.weights, self.weights.shape[1]
+        logits = np.zeros((len(corpus), dense.values.shape[1] if dense else labels), np.float32)
+        logits[:, :labels] = self.arrays["intercepts"]
         for first, x in self.tfidf.blocks(corpus):
-            if dense is not None:
-                logits += x @ dense[first : first + x.shape[1]]
+            if dense:
+                rows = dense.values[first:], dense.scales[first:]
+                linear.multiply_dense(x.data, x.indices, x.indptr, *rows, logits)
             else:
-                rows = weights.data, weights.indices, weights.indptr[first:]
-                linear.multiply(x.data, x.indices, x.indptr, *rows, logits)
-        return logits
+                entries = weights.data, weights.indices, weights.indptr[first:]
+                linear.multiply(x.data, x.indices, x.indptr, *entries, logits)
+        return np.ascontiguousarray(logits[:, :labels])
 
     def evidence(self, corpus: Corpus, labels: np.ndarray) -> Evidence:
         """A term's tf-idf times its weight, shared among the places where the text has it."""
