@@ -89,7 +89,7 @@ def _implied(given: Given, profile: Profile) -> dict[str, Any]:
     implied = encoder_defaults(profile, given)
     if accurate := given.get("preset") == "accurate":
         implied |= {"ensemble": 2, "min_gain": 0.0, "weight_decay": 0.1}
-        implied["partner"] = "rcnn" if profile.length < PARTNER_LENGTH else "none"
+        implied["partner"] = "both" if profile.length < PARTNER_LENGTH else "none"
     if accurate or given.get("vectors") == "pretrained":
         implied["pretrained"] = "auto"
     if given.get("preset") == "fast":

@@ -12,22 +12,17 @@ from mlclf.fitting.members.spec import MemberSpec
 from mlclf.fitting.members.svm import SvmSpec
 from mlclf.fitting.stages import Settings
 
-_LOOSER = 3
-
 
 def recipe(settings: Settings, profile: Profile) -> list[MemberSpec]:
     """The wide path, the model's own members, any partner, and the heads on an encoder."""
     wide = _linear(settings) if settings.ensemble.wide else []
-    if wide and settings.ensemble.preset == "accurate" and not settings.svm.shortlist:
-        looser = replace(settings.svm, cost=settings.svm.cost / _LOOSER)  # it suits noisy labels
-        wide += _linear(replace(settings, svm=looser))
     alone = wide and settings.svm.shortlist and not settings.ensemble.ensemble
     if profile.columns and catalog.find(settings.model).network_path and not alone:
         wide += ColumnsSpec.specs(settings)
     heads = (
         PretrainedSpec.specs(settings) if profile.encoder and profile.labels <= MOST_LABELS else []
     )
-    return [*wide, *_own(settings), *_partner(settings, profile), *heads]
+    return [*wide, *_own(settings), *_partners(settings, profile), *heads]
 
 
 def _own(settings: Settings) -> list[MemberSpec]:
@@ -39,12 +34,16 @@ def _linear(settings: Settings) -> list[MemberSpec]:
     return [*(ShortlistSpec if settings.svm.shortlist else SvmSpec).specs(settings)]
 
 
-def _partner(settings: Settings, profile: Profile) -> list[MemberSpec]:
+def _partners(settings: Settings, profile: Profile) -> list[MemberSpec]:
+    chosen = settings.ensemble.partner
+    names = {"none": [], "both": ["rcnn", "label-attention"]}.get(chosen, [chosen])
+    return [spec for name in names for spec in _partner(name, settings, profile)]
+
+
+def _partner(name: str, settings: Settings, profile: Profile) -> list[MemberSpec]:
     """Another architecture at its own defaults, trained for no more epochs than the first."""
-    if settings.ensemble.partner == "none":
-        return []
     shared = {"pretrained": settings.pretrained.pretrained}
-    partner = configuration.resolve(settings.ensemble.partner, shared, profile)
+    partner = configuration.resolve(name, shared, profile)
     general = replace(settings.general, tokens=partner.general.tokens)
     epochs = min(partner.training.epochs, settings.training.epochs)
     return _own(

@@ -55,7 +55,8 @@ class EnsembleSettings:
     ensemble: Annotated[int, setting("networks for each kind of token", 0, 256)] = 1
     wide: Annotated[bool, setting("blend in a linear path over voted n-grams")] = False
     partner: Annotated[
-        Literal["none", "rcnn", "label-attention"], setting("blend in a recurrent network too")
+        Literal["none", "rcnn", "label-attention", "both"],
+        setting("blend in recurrent networks too"),
     ] = "none"
     preset: Annotated[
         Literal["default", "fast", "accurate"],

@@ -1,7 +1,7 @@
 """A ridge head on a frozen encoder, which starts from each text's likeness to the labels' names."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from mlclf.text.corpus import Corpus
 MOST_LABELS = 5000
 _MOST_CELLS = 20_000_000
 _WEIGHING_ROWS = 2000
+_ROWS_FOR_A_LAYER = 3000
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,18 @@ class PretrainedSpec(MemberSpec):
     depth: int  # 0 is the token table alone
     most_tokens: int
     precision: Precision
+    hidden_layer: bool = False  # where there are rows enough for one
 
     @classmethod
     def specs(cls, settings: Settings) -> list[Self]:
         general, own = settings.general, settings.pretrained
         depths = sorted({0, own.encoder_depth})
         most_tokens = min(own.encoder_tokens, settings.text.max_tokens)
-        return [cls(general.seed, depth, most_tokens, general.precision) for depth in depths]
+        accurate = settings.ensemble.preset == "accurate"
+        return [
+            cls(general.seed, depth, most_tokens, general.precision, accurate and depth > 0)
+            for depth in depths
+        ]
 
     @property
     def overhead(self) -> int:
@@ -47,8 +53,15 @@ class PretrainedSpec(MemberSpec):
         if len(train.corpus) > (most := min(MOST_ROWS, _MOST_CELLS // len(task.taxonomy.names))):
             # By hash, so that a fold and the refit take nearly the same rows, already encoded.
             train = train.take(np.argsort(train.corpus.fingerprints(), kind="stable")[:most])
-        head = _fit_head(self.features(task, train.corpus), train.targets, task)
-        return Fitted(self.scorer(task, head), self)
+        features = self.features(task, train.corpus)
+        if self.hidden_layer and len(train.corpus) >= _ROWS_FOR_A_LAYER and not task.unseen.any():
+            from mlclf.fitting.members.hidden_layer import fit_hidden_head  # it brings torch
+
+            head = fit_hidden_head(features, train.targets, task.exclusive, self.seed)
+            return Fitted(self.scorer(task, head), self)
+        # A refit must be of the kind that was mixed, although it has more rows.
+        head = _fit_head(features, train.targets, task)
+        return Fitted(self.scorer(task, head), replace(self, hidden_layer=False))
 
     def logits(self, scorer: Scorer, task: Task, corpus: Corpus) -> np.ndarray:
         assert isinstance(scorer, PretrainedScorer)

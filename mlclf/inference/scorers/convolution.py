@@ -107,11 +107,8 @@ class ConvolutionScorer(Scorer):
 
     @cached_property
     def _table(self) -> TokenTable:
-        taps, sizes, features = (
-            self.arrays["taps"],
-            self.config["kernel_sizes"],
-            self._head.shape[2],
-        )
+        taps, sizes = self.arrays["taps"], self.config["kernel_sizes"]
+        features = self._head.shape[2]
         if min(sizes) < 1 or taps.shape[1] * len(sizes) != sum(sizes) * features:
             raise ValueError(f"kernel_sizes {sizes} do not match the weights")  # the kernel trusts
         vectors = Quantized(self.arrays["vectors"], self.arrays["scales"])

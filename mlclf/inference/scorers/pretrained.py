@@ -1,4 +1,4 @@
-"""A linear head on a frozen encoder, or on its token table alone."""
+"""A head on a frozen encoder, or on its token table alone."""
 
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -13,16 +13,24 @@ from mlclf.text.corpus import Corpus
 
 
 class Head(NamedTuple):
-    """Logits are `(pooled - mean) @ weights`, plus each likeness times its slope, plus a bias."""
+    """Logits are `(pooled - mean) @ weights`, plus each likeness times its slope, plus a bias.
+
+    With a hidden layer, that product goes through a ReLU and then through `outputs`.
+    """
 
     mean: np.ndarray  # [pooled]
-    weights: np.ndarray  # [pooled, labels]
+    weights: np.ndarray  # [pooled, labels or units]
     slopes: np.ndarray  # [2, labels]
     biases: np.ndarray  # [labels]
+    hidden_biases: np.ndarray | None = None  # [units]
+    outputs: np.ndarray | None = None  # [units, labels]
 
     def logits(self, features: Features) -> np.ndarray:
         by_name = (features.likeness * self.slopes).sum(axis=1)
-        return (features.pooled - self.mean) @ self.weights + by_name + self.biases
+        product = (features.pooled - self.mean) @ self.weights
+        if self.outputs is not None:
+            product = (product + self.hidden_biases).clip(0) @ self.outputs
+        return product + by_name + self.biases
 
 
 class PretrainedScorer(Scorer):
@@ -31,7 +39,8 @@ class PretrainedScorer(Scorer):
     @classmethod
     def of(cls, reader: Reader, head: Head, precision: Precision) -> Self:
         weights, steps = quantize(head.weights, precision)
-        arrays = {key: own.astype(np.float32) for key, own in head._asdict().items()}
+        parts = head._asdict().items()
+        arrays = {key: own.astype(np.float32) for key, own in parts if own is not None}
         arrays |= {"weights": weights, "steps": steps}
         arrays |= reader.encoder.arrays() | reader.labels._asdict()
         config = {"encoder": reader.encoder.card.name, "depth": reader.encoder.depth}
@@ -48,7 +57,7 @@ class PretrainedScorer(Scorer):
 
     @cached_property
     def head(self) -> Head:
-        head = Head(*(self.arrays[key] for key in Head._fields))
+        head = Head(*(self.arrays[key] for key in Head._fields if key in self.arrays))
         return head._replace(weights=head.weights * self.arrays["steps"].astype(np.float32))
 
     def logits(self, corpus: Corpus) -> np.ndarray:
@@ -64,7 +73,7 @@ class PretrainedScorer(Scorer):
     def evidence(self, corpus: Corpus, labels: np.ndarray) -> Evidence:
         """Means and maxima split exactly among the tokens. After a layer, each has context."""
         encoder, most = self.reader.encoder, self.reader.most_tokens
-        if not encoder.pools_by_mean:
+        if not encoder.pools_by_mean or self.head.outputs is not None:
             return super().evidence(corpus, labels)
         texts, (_, offsets, starts, _) = corpus.folded_texts(), corpus.terms("words")
         weights = np.zeros(len(starts))
