@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 _requested: int | None = None
+_forked = False
 _this_thread = threading.local()
 _BLAS, _blas_users = threading.Lock(), 0
 _blas_limit: Any = None
@@ -126,6 +127,22 @@ def apply_to_this_thread() -> None:
 def has_company() -> bool:
     """Whether other jobs run side by side with this thread's."""
     return (team := _team()) is not None and len(team.unfinished) > 1
+
+
+def is_forked() -> bool:
+    """Whether this is a fork of a process that may have started OpenMP, which it must not use."""
+    return _forked
+
+
+def _after_fork() -> None:
+    global _forked, _requested
+    if hasattr(_this_thread, "applied"):
+        _forked, _requested = True, 1
+        set_threads()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _team() -> _Team | None:

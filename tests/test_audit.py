@@ -146,3 +146,11 @@ def test_corrections_fit_the_files_layout(name, content, first_row, tmp_path):
     run(file, "--apply", sheet, "--new-labels", "-o", fixed := tmp_path / "fixed.jsonl")
     assert json.loads(fixed.read_text().splitlines()[0]) == {"text": "first"} | first_row
     assert read_dataset(fixed).labels == [("new",), ("b",)]
+
+
+def test_a_label_too_rare_to_judge_is_never_taken_away(train_data):
+    labels = [(*own, f"rare {row // 2}") for row, own in enumerate(train_data.labels[:40])]
+    data = type(train_data)(train_data.texts, [*labels, *train_data.labels[40:]])
+    listed = [own for own in find_suspects(data) if own.row < 40]
+    assert len(listed) < 30
+    assert all(f"rare {own.row // 2}" in own.suggested for own in listed)

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import CancelledError
 
@@ -7,6 +10,7 @@ import pytest
 import mlclf
 from mlclf import threads
 from mlclf.inference import model
+from mlclf.kernels import batches
 
 
 @pytest.fixture
@@ -59,3 +63,27 @@ def test_the_number_of_cores_changes_no_model_and_no_answer(
         answers.append(classifier.answer(test_data.texts))
     np.testing.assert_allclose(answers[0].scores, answers[1].scores, atol=1e-5)
     assert answers[0].labels == answers[1].labels
+
+
+def test_a_ctrl_c_that_numba_wraps_is_still_one(monkeypatch):
+    def wrapped(*_):
+        raise SystemError from KeyboardInterrupt()
+
+    monkeypatch.setattr(batches.factorize, "compiled", wrapped)
+    with pytest.raises(KeyboardInterrupt):
+        batches.factorize(np.zeros(1, np.int32))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it has no fork")
+def test_a_fork_predicts_after_its_parent_has_used_two_threads():
+    code = """
+import os, sys, mlclf
+texts = [f"{word} day {n}" for n in range(20) for word in ("good", "bad")]
+labels = [["a"], ["b"]] * 20
+model = mlclf.make_classifier("linear").fit(texts, labels)
+if child := os.fork():
+    sys.exit(os.waitpid(child, 0)[1] != 0)
+os._exit(model.predict(texts) != labels)
+"""
+    two = os.environ | {"OMP_NUM_THREADS": "2", "NUMBA_NUM_THREADS": "2"}
+    assert subprocess.run([sys.executable, "-c", code], env=two, timeout=120).returncode == 0

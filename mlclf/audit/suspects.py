@@ -1,5 +1,6 @@
 """Ranking rows by how firmly a model that never saw them disagrees with their labels."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from mlclf.data.examples import Examples
 from mlclf.fitting.validation import folds_of
 from mlclf.inference.model import Model
 from mlclf.progress import progress
+
+_FEWEST_ROWS = 3
 
 
 class Suspect(NamedTuple):
@@ -34,29 +37,39 @@ def find_suspects(
     answers: dict[int, list[str]] = {}
     with progress("Auditing", folds) as advance:
         for held in folds_of(data, folds, seed):
-            model = (
-                clone(classifier).fit(data.take(np.setdiff1d(np.arange(len(data)), held))).model_
-            )
+            others = data.take(np.setdiff1d(np.arange(len(data)), held))
+            model = clone(classifier).fit(others).model_
+            rare = _rare_labels(data, others)
             own = np.array([columns.setdefault(name, len(columns)) for name in model.classes])
-            for rows, labels, cells in _judge(model, data, held, random):
-                answers |= zip(rows.tolist(), labels, strict=True)
+            for rows, labels, cells in _judge(model, data, held, rare, random):
+                for row, found in zip(rows.tolist(), labels, strict=True):
+                    kept = (name for name in data.labels[row] if name in rare and name not in found)
+                    answers[row] = [*found, *kept]
                 parts.append(cells._replace(rows=rows[cells.rows], labels=own[cells.labels]))
             advance()
     cells = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
     return _rank(cells, answers, list(columns)) if len(cells.rows) else []
 
 
+def _rare_labels(data: Dataset, others: Dataset) -> set[str]:
+    """Those of which the other folds have too few rows for a model to know one again."""
+    counts = Counter(name for labels in others.labels for name in labels)
+    return {name for name in data.classes if counts[name] < _FEWEST_ROWS}
+
+
 def _judge(
-    model: Model, data: Dataset, rows: np.ndarray, random: np.random.Generator
+    model: Model, data: Dataset, rows: np.ndarray, rare: set[str], random: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, list[list[str]], Candidates]]:
-    """A label that the other folds lack cannot be judged, and nor can a text of unknown tokens."""
+    """A rare label that a row has cannot be judged, and nor can a text of unknown tokens."""
     held, done = data.take(rows), 0
     targets = Examples.of(held).targets(model.taxonomy)
+    is_rare = np.array([name in rare for name in model.classes])
     for answers in model.stream(held.texts):
         part = slice(done, done + len(answers.scores))
         own, done = targets.take(part), part.stop
-        judged = ~own.unjudged.toarray() & ~answers.unknown[:, None]
-        cells = Candidates.of(answers, own.truth.toarray(), judged, random)
+        given = own.truth.toarray()
+        judged = ~own.unjudged.toarray() & ~answers.unknown[:, None] & ~(given & is_rare)
+        cells = Candidates.of(answers, given, judged, random)
         yield rows[part], answers.labels, cells
 
 

@@ -14,6 +14,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 app = typer.Typer(
     help="Multi-label classification of Chinese and English text, tuned by particle swarms.",
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_FEW_TEXTS = 100
+
 
 @command
 def evaluate(
@@ -78,6 +80,8 @@ def _print_verdict(found: "Findings") -> None:
     print(f"{automatic.share:.0%} {automatic.described()}.")
     lead = "against" if score > floor.score else "which is NO BETTER than"
     print(f"micro_f1 is {score:.4f}, {lead} {floor.score:.4f} for the most frequent labels.")
+    if figures["texts"] < _FEW_TEXTS:
+        print(f"With under {_FEW_TEXTS} texts, these figures are rough.")
     print()
 
 
@@ -93,6 +97,8 @@ def _print_main(found: "Findings") -> None:
     if weak := found.to_fix(FEW):
         print()
         print_table(["fix first", "missed", "wrongly given", "why"], weak, left=(0, 3))
+    if absent := sum(row["f1"] is None for row in found.figures["per_label"]):
+        log.info(f"macro_f1 counts 0 for {absent:,} labels that no text here has or was given.")
     log.info("--all shows every figure and label.")
 
 

@@ -43,8 +43,8 @@ def worth_keeping(members: Sequence[Member], held: Validation, settings: Setting
         noise = _NOISE * (without * (1 - without) / len(targets)) ** 0.5
         pays = gain + (0 if held.task.labelled else noise) >= wanted
         log.info(
-            f"{'Kept' if pays else 'Left out'} the encoder's {_PARTS[overhead]}, for a gain of "
-            f"{gain:.3f} in {settings.decisions.metric} on held-out texts."
+            f"{'Kept' if pays else 'Left out'} the encoder's {_PARTS[overhead]}, worth "
+            f"{gain:+.3f} in {settings.decisions.metric} on held-out texts."
         )
         if pays:
             break

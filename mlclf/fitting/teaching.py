@@ -56,7 +56,7 @@ def taught(
     members: Sequence[Member], held: Validation, pool: Corpus, settings: Settings, monitor: Monitor
 ) -> tuple[list[Member], Validation]:
     """Students in place of the quick members, and the held-out rows that now judge them all."""
-    log.info(f"The mix labels {len(pool):,} unlabelled texts, and its quick members learn from it.")
+    log.info(f"Learning from its own answers for {len(pool):,} distinct unlabelled texts.")
     lessons = _lessons(members, held, pool, settings)
     specs = recipe(for_students(settings, lessons.task.profile), lessons.task.profile)
     students = cross_validate([spec for spec in specs if not spec.overhead], lessons, monitor)

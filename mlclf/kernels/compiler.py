@@ -66,11 +66,22 @@ class _Kernel:
     def __call__(self, *arguments: Any) -> Any:
         if _INTERPRETING.get():
             return self.function(*arguments)
+        try:
+            return self._run(*arguments)
+        except SystemError as error:  # numba wraps a Ctrl-C that comes as it returns a tuple
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise cause if isinstance(cause, KeyboardInterrupt) else error from None
+
+    def _run(self, *arguments: Any) -> Any:
         if not self.parallel:
             return self.compiled(*arguments)
         import numba
 
         threads.apply_to_this_thread()
+        if threads.is_forked():
+            return self._compiled_for_one_thread(*arguments)
         if numba.threading_layer() != "workqueue":
             return self.compiled(*arguments)
         # Without OpenMP or TBB, numba aborts on concurrent parallel calls.

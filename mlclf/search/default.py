@@ -19,8 +19,6 @@ from optimizers import Result, Trial
 
 log = logging.getLogger(__name__)
 
-NO_GAIN = "Nothing that the search found beats `train` on held-out texts, so this is its model."
-
 _TOP_PARTICLES = 5
 _TO_PRUNE = 0.03  # of the time
 
@@ -43,9 +41,11 @@ def run(job: Job, space: Space, journal: Journal) -> tuple[Model, list[Member], 
     if members := _better_members(job, plain, finalists):
         model, members = _mixed(job, members, ensemble.asking_more(job.settings(result.x)))
     else:
-        log.info(NO_GAIN)
+        log.info(
+            "On texts that did not choose it, nothing beats `train`'s model, which stays."
+        )
         model, members = pipeline.cascaded(plain, job.validation, plain_settings), plain
-    log.info(f"Mixed {len(members)} members. {pipeline.describe_score(model, job.validation)}")
+    log.info(pipeline.describe_score(model, job.validation))
     return replace(model, learning_curve=curve), members, result
 
 
@@ -102,8 +102,9 @@ def _train_best(objective: Objective, finalists: list[Trial]) -> list[list[Membe
             break
         objective.cache(trial.params, members, PINNED)
         trained.append(members)
-    if missed:
-        job.notes.append(f"There was no time to add these trials to the mix: {missed}.")
+    if missed and not job.interrupted:
+        numbers = ", ".join(map(str, missed))
+        job.notes.append(f"There was no time to add these trials to the mix: {numbers}.")
     return trained
 
 

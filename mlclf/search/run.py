@@ -84,6 +84,8 @@ def search(
     found = _refit(job, outcome) if job.refits and not job.interrupted else outcome.model
     front = _save_front(job, outcome.front, folder)
     records.write_front(folder, front, resolved.decisions.metric)
+    if front:
+        log.info(f"{records.FRONT}.csv lists the best trades of score, size and speed.")
     classifier = _save(job, found, folder, record)
     _report(job, outcome, folder, front)
     for note in job.notes:
@@ -160,6 +162,7 @@ def _follow_constrained(job: Job, folder: Path, record: dict[str, Any]) -> _Outc
     def refit(deadline: Deadline) -> Model:
         for trial in front:
             front[trial] = objective.refit(front[trial], deadline)
+        log.info(pipeline.describe_score(front[best].model, job.validation))
         log.info(f"The model is {front[best].cost}.")
         return front[best].model
 
@@ -175,6 +178,8 @@ def _resume(
     space, path = spaces.space_of(job), folder / records.JOURNAL
     if job.options.fresh:
         path.unlink(missing_ok=True)
+    elif path.exists():
+        log.info(f"Going on from the trials in {folder}.")
     earlier = records.read_run(folder)
     if earlier.get("mlclf_search") == 1:
         journals.migrate(path, job, record["data"])

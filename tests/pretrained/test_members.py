@@ -15,10 +15,11 @@ from mlclf.data.profile import Profile
 from mlclf.data.targets import Targets
 from mlclf.errors import InputError
 from mlclf.fitting import configuration, pipeline
+from mlclf.fitting.members import hidden_layer
 from mlclf.fitting.members.network import NetworkSpec
 from mlclf.fitting.recipe import recipe
 from mlclf.fitting.ridge import Ridge
-from mlclf.inference.reader import unit
+from mlclf.inference.reader import Features, unit
 from mlclf.search import Options, search
 
 
@@ -230,3 +231,13 @@ def test_a_partner_trains_beside_an_encoder():
     specs = recipe(configuration.resolve("text-cnnm", {"preset": "accurate"}, profile), profile)
     (partner,) = (spec for spec in specs if getattr(spec, "model", "") == "rcnn")
     assert partner.vectors.vectors == "pretrained"
+
+
+def test_a_hidden_layer_learns_what_no_line_can(monkeypatch):
+    monkeypatch.setattr(hidden_layer, "_TEXTS_TO_SEE", 30_000)
+    pooled = np.random.default_rng(0).normal(5, 2, (1200, 8)).astype(np.float16)
+    truth = ((pooled[:, 0] > 5) ^ (pooled[:, 1] > 5))[:, None] == [True, False]
+    features = Features(pooled, np.zeros((1200, 2, 2), np.float16))
+    seen, new = (Features(*(own[rows] for own in features)) for rows in np.s_[:1000, 1000:])
+    head = hidden_layer.fit_hidden_head(seen, Targets.of(truth[:1000]), False, seed=0)
+    assert (head.logits(new).argmax(axis=1) == truth[1000:].argmax(axis=1)).mean() > 0.8
