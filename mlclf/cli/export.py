@@ -56,9 +56,7 @@ def export(
         print_table(["figure", "value"], figures.items())
         log.info("agreement is the share of the texts that get exactly the source's labels.")
         if figures.get("seen_by_source") and figures.get("source_micro_f1") is None:
-            log.info(
-                "The source trained on these texts, so evaluate both on others to compare."
-            )
+            log.info("The source trained on these texts, so evaluate both on others to compare.")
 
 
 def _read(file: Path, reading: Reading, source: "Model") -> "Dataset | list[str]":

@@ -78,8 +78,8 @@ class TextCNNM(Network):
             "vectors": "random",
             "pretrained": "auto",
             "teach": True,
-            "dim": 64,
-            "epochs": count_epochs(profile, texts=80_000, tokens=20_000_000, most=12),
+            # An encoder's vectors know more and learn slowly, which many rows can make use of.
+            **size_of(profile, full=profile.encoder is not None and rows >= 3000),
             "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,
             "rate": 5e-3,
             "vector_rate": 2e-2,
@@ -129,12 +129,12 @@ class TextCNNM(Network):
         )
 
 
-def count_epochs(profile: Profile, texts: int, tokens: int, most: int) -> int:
-    """Enough to see about so many texts or tokens, whichever comes first."""
-    if profile.rows >= 300_000:
-        return 1
+def size_of(profile: Profile, full: bool) -> dict[str, int]:
+    """The vectors' width, and enough epochs to see so many texts or tokens, whichever is first."""
+    dim, texts, tokens, most = (128, 120e3, 30e6, 16) if full else (64, 80e3, 20e6, 12)
     by_tokens = round(tokens / (profile.rows * profile.length + 1))
-    return min(max(round(texts / profile.rows), 3), max(by_tokens, 5), most)
+    epochs = min(max(round(texts / profile.rows), 3), max(by_tokens, 5), most)
+    return {"dim": dim, "epochs": epochs if profile.rows < 300_000 else 1}
 
 
 def count_kept(total: int, dropout: np.ndarray | float) -> np.ndarray:

@@ -41,9 +41,7 @@ def run(job: Job, space: Space, journal: Journal) -> tuple[Model, list[Member], 
     if members := _better_members(job, plain, finalists):
         model, members = _mixed(job, members, ensemble.asking_more(job.settings(result.x)))
     else:
-        log.info(
-            "On texts that did not choose it, nothing beats `train`'s model, which stays."
-        )
+        log.info("On texts that did not choose it, nothing beats `train`'s model, which stays.")
         model, members = pipeline.cascaded(plain, job.validation, plain_settings), plain
     log.info(pipeline.describe_score(model, job.validation))
     return replace(model, learning_curve=curve), members, result

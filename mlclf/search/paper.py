@@ -14,7 +14,7 @@ from mlclf.fitting.members.network import MOST_WEIGHTS, NetworkSpec, Population
 from mlclf.fitting.stages import Settings
 from mlclf.inference.model import Model
 from mlclf.networks.devices import find_device
-from mlclf.networks.text_cnnm import count_epochs
+from mlclf.networks.text_cnnm import size_of
 from mlclf.search import weights
 from mlclf.search.job import Deadline, Job
 from mlclf.text.vectors import NAMED_VECTORS
@@ -62,9 +62,9 @@ def complete(model: str, given: Given) -> dict[str, Any]:
 
 def _settings(job: Job) -> Settings:
     """A network on its own needs wider vectors and more epochs than one in a mix."""
-    own = {"epochs": count_epochs(job.task.profile, texts=120_000, tokens=30_000_000, most=16)}
-    if job.given["vectors"] in NAMED_VECTORS:  # a file of vectors has its own width
-        own["dim"] = 128
+    own = size_of(job.task.profile, full=True)
+    if job.given["vectors"] not in NAMED_VECTORS:
+        del own["dim"]  # a file of vectors has its own width
     return job.settings(own | job.given)
 
 
