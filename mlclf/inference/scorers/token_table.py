@@ -37,8 +37,8 @@ class TokenTable:
     def of(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A table [networks, rows, columns] that has these tokens, and each one's row in it."""
         if self._kept is None:
-            distinct, rows = np.unique(ids, return_inverse=True)
-            return self._project(distinct, self._empty(len(distinct))), rows.astype(np.int32)
+            distinct, places = np.unique(ids, return_inverse=True)
+            return self._project(distinct, self._empty(len(distinct))), places.astype(np.int32)
         if (rows := self._rows.take(ids)).min(initial=0) < 0:
             self._add(self._kept, ids[rows < 0])
             rows = self._rows.take(ids)
