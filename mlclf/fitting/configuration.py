@@ -88,7 +88,7 @@ def _implied(given: Given, profile: Profile) -> dict[str, Any]:
     """What follows from the given settings."""
     implied = encoder_defaults(profile, given)
     if accurate := given.get("preset") == "accurate":
-        implied |= {"min_gain": 0.0, "weight_decay": 0.1}
+        implied |= {"min_gain": 0.0, "weight_decay": 0.1, "cost": SvmSettings.cost}
         implied |= {"partner": "both"} if profile.length < PARTNER_LENGTH else {"ensemble": 2}
     if accurate or given.get("vectors") == "pretrained":
         implied["pretrained"] = "auto"

@@ -71,6 +71,8 @@ class TextCNNM(Network):
     def defaults(profile: Profile) -> dict[str, Any]:
         rows, tokens = profile.rows, profile.rows * profile.length + 1
         large = tokens > 10_000_000  # then one view and one round will do
+        # An encoder's vectors know more and learn slowly, which many rows can make use of.
+        full = profile.encoder is not None and rows >= 3000
         return {
             "tokens": "both" if not large else "chars" if profile.chinese > 0.5 else "words",
             "wide": True,
@@ -78,8 +80,8 @@ class TextCNNM(Network):
             "vectors": "random",
             "pretrained": "auto",
             "teach": True,
-            # An encoder's vectors know more and learn slowly, which many rows can make use of.
-            **size_of(profile, full=profile.encoder is not None and rows >= 3000),
+            **size_of(profile, full),
+            **({"cost": 0.35} if full else {}),  # a looser SVM mixes better with such networks
             "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,
             "rate": 5e-3,
             "vector_rate": 2e-2,

@@ -21,6 +21,7 @@ from optimizers import Choice, Integer, Real, SettingError
 
 Space = dict[str, Real | Choice]
 
+_FEW_ROWS = 3000  # with more, `train` seldom keeps the encoder's layers
 _VARIANTS_ON_GPU = 8  # one small network leaves a GPU nearly idle
 _SHARED_WITH_A_PARTNER = {
     *("seed", "device", "refit", "folds", "precision", "taxonomy", "epochs"),
@@ -137,7 +138,7 @@ def model_space(settings: Settings, profile: Profile) -> Space:
         if mix.ensemble and settings.vectors.vectors == "pretrained":
             space["vectors"] = Choice(["pretrained", "random"])
         # A recurrent network costs ten times what the quick members do, but less than an encoder.
-        slow = profile.encoder and settings.pretrained.encoder_depth
+        slow = profile.encoder and settings.pretrained.encoder_depth and profile.rows < _FEW_ROWS
         if mix.wide and mix.ensemble and slow and profile.length < configuration.PARTNER_LENGTH:
             space["partner"] = Choice(["none", "rcnn", "label-attention"])
         if "variants" in defaults and mix.ensemble and _on_gpu(settings):
