@@ -88,7 +88,7 @@ def _implied(given: Given, profile: Profile) -> dict[str, Any]:
     """What follows from the given settings."""
     implied = encoder_defaults(profile, given)
     if accurate := given.get("preset") == "accurate":
-        implied |= {"min_gain": 0.0, "weight_decay": 0.1, "cost": SvmSettings.cost}
+        implied |= {"min_gain": 0.0, "weight_decay": 0.1, "second_cost": 0.0}
         implied |= {"partner": "both"} if profile.length < PARTNER_LENGTH else {"ensemble": 2}
     if accurate or given.get("vectors") == "pretrained":
         implied["pretrained"] = "auto"
@@ -96,6 +96,8 @@ def _implied(given: Given, profile: Profile) -> dict[str, Any]:
         tokens = "chars" if profile.chinese > 0.5 else "words"
         implied |= {"ensemble": 0, "wide": True, "tokens": tokens}
         implied |= {"pretrained": "none", "teach": False}
+    if given.get("wide_size"):
+        implied["second_cost"] = 0.0
     if given.get("variants", 1) > 1:
         implied["folds"] = 1  # variants are chosen on one set of validation texts
     if given.get("vectors", "random") not in NAMED_VECTORS:

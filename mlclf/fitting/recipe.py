@@ -16,6 +16,8 @@ from mlclf.fitting.stages import Settings
 def recipe(settings: Settings, profile: Profile) -> list[MemberSpec]:
     """The wide path, the model's own members, any partner, and the heads on an encoder."""
     wide = _linear(settings) if settings.ensemble.wide else []
+    if wide and (cost := settings.ensemble.second_cost) and not settings.svm.shortlist:
+        wide += _linear(replace(settings, svm=replace(settings.svm, cost=cost)))
     alone = wide and settings.svm.shortlist and not settings.ensemble.ensemble
     if profile.columns and catalog.find(settings.model).network_path and not alone:
         wide += ColumnsSpec.specs(settings)

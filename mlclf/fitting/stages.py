@@ -54,6 +54,7 @@ class GeneralSettings:
 class EnsembleSettings:
     ensemble: Annotated[int, setting("networks for each kind of token", 0, 256)] = 1
     wide: Annotated[bool, setting("blend in a linear path over voted n-grams")] = False
+    second_cost: Annotated[float, setting("C of a second linear path; 0 for none", 0, 1e4)] = 0.0
     partner: Annotated[
         Literal["none", "rcnn", "label-attention", "both"],
         setting("blend in recurrent networks too"),

@@ -81,7 +81,7 @@ class TextCNNM(Network):
             "pretrained": "auto",
             "teach": True,
             **size_of(profile, full),
-            **({"cost": 0.35} if full else {}),  # a looser SVM mixes better with such networks
+            "second_cost": 0.25 * full,  # noisy labels want a looser SVM, and the mix can tell
             "batch_size": 32 if rows < 5_000 else 64 if rows < 30_000 else 128,
             "rate": 5e-3,
             "vector_rate": 2e-2,

@@ -71,6 +71,8 @@ def small_space(settings: Settings, profile: Profile, options: Options) -> Space
     space["keep_features"] = Integer(_FEWEST_TERMS, most_terms, log=True)
     if "cost" in entry.spec.space(entry) or mix.wide:
         space["cost"] = Real(0.2, 3, log=True)
+        if mix.second_cost:
+            space["second_cost"] = Choice([0.0])  # one wide path takes all the room
         if options.front:
             space["wide_size"] = Integer(min(10_000, room), min(room, _LARGE), log=True)
     if not (entry.network_path and mix.ensemble):
