@@ -42,7 +42,6 @@ from mlclf.inference.scorers.base import Scorer
 from mlclf.settings import pick
 from mlclf.text.corpus import TextSettings
 from mlclf.text.notes import note_unread
-from mlclf.threads import side_by_side
 
 log = logging.getLogger(__name__)
 
@@ -120,7 +119,7 @@ def fit(held: Validation, settings: Settings, review: Review | None = None) -> M
     _warn_if_no_better(model, held)
     if settings.general.refit and held.split_off:
         model = refit(model, members, held.task)
-    side_by_side([scorer.warm_up for scorer in model.scorers])
+    model.warm_up()
     return model
 
 

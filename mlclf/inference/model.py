@@ -70,6 +70,10 @@ class Model:
         for scorer in self.scorers:
             scorer.use_device(device)
 
+    def warm_up(self) -> None:
+        """Make now the tables that its first large batch would have to."""
+        side_by_side([scorer.warm_up for scorer in self.scorers])
+
     def read(self, texts: Sequence[str], trace: bool = False) -> Corpus:
         return Corpus(texts, self.text, trace, self.folding)
 

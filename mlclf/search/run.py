@@ -88,6 +88,7 @@ def search(
         log.info(f"{records.FRONT}.csv lists the best trades of score, size and speed.")
     classifier = _save(job, found, folder, record)
     _report(job, outcome, folder, front)
+    found.warm_up()
     for note in job.notes:
         log.info(note)
     return Found(classifier, result, history, job.notes)
