@@ -92,4 +92,7 @@ def _adapted(heads: list[Head], features: list[Features]) -> list[Head]:
     weights, _ = ridge.solve(y * scales, _PENALTY)
     heads[-1] = heads[-1]._replace(mean=ridge.mean, weights=weights)
     spread = current.std() + 1e-6
-    return [Head(head.mean, *(part / spread for part in head[1:])) for head in heads]
+    return [
+        Head(own.mean, own.weights / spread, own.slopes / spread, own.biases / spread)
+        for own in heads
+    ]

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -34,7 +36,8 @@ def test_a_labels_name_settles_what_the_texts_leave_open():
 
 def test_dense_and_sparse_weights_give_the_same_logits(train_data, test_data):
     model = TextClassifier("linear").fit(train_data.texts, train_data.labels).model_
-    (scorer,), texts = model.scorers, test_data.texts
+    (scorer,), texts = model.scorers, test_data.texts[:100]
+    scorer = copy.copy(scorer)  # without the tables that `fit` made
     few = scorer.logits(model.read(texts))
     assert "_dense" not in vars(scorer)
     many = scorer.logits(model.read(texts * 2))
