@@ -22,7 +22,7 @@ from mlclf.inference.shortlists import narrowed
 from mlclf.kernels.compiler import interpreted
 from mlclf.text.corpus import Corpus, TextSettings
 from mlclf.text.folding import Folding
-from mlclf.threads import side_by_side, thread_count
+from mlclf.threads import one_blas_thread, side_by_side, thread_count
 
 Item = TypeVar("Item")
 LearningCurve = tuple[tuple[int, float], ...]  # training rows, and the held-out micro-F1 with them
@@ -72,7 +72,8 @@ class Model:
 
     def warm_up(self) -> None:
         """Make now the tables that its first large batch would have to."""
-        side_by_side([scorer.warm_up for scorer in self.scorers])
+        with one_blas_thread():  # or its idle threads would spin against the first prediction
+            side_by_side([scorer.warm_up for scorer in self.scorers])
 
     def read(self, texts: Sequence[str], trace: bool = False) -> Corpus:
         return Corpus(texts, self.text, trace, self.folding)
